@@ -1,0 +1,1 @@
+//! Advertise-and-activate for agent authors, on four model APIs.

@@ -1,0 +1,1 @@
+//! Toolfold's catalog, groups, search, definitions and policy, free of I/O.

@@ -1,0 +1,1 @@
+//! Toolfold's engine: config, store, upstream supervision and the one call path.
