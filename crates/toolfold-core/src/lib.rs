@@ -1,3 +1,59 @@
 //! Toolfold's catalog, groups, search, definitions and policy, free of I/O.
+//!
+//! An upstream's [`Listing`] and the user's [`Rules`] become a [`Server`], once. Servers make up a
+//! [`Catalog`], which gives the host its tool list, answers an [`Activation`] and resolves calls.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use toolfold_core::{Activation, Catalog, Circumstances, Listing, Risk, Rules, Server, Via};
+//!
+//! let listing: Listing = serde_json::from_str(
+//!     r#"{"tools": [{"name": "delete_ticket", "description": "Delete a ticket for good."}]}"#,
+//! )?;
+//! let catalog = Catalog::new(vec![Arc::new(Server::prepare("tracker", &listing, &Rules::default()))]);
+//!
+//! let activation = Activation::from_json(r#"{"query": "delete a ticket"}"#)?;
+//! assert_eq!(catalog.activate(&activation, &Circumstances::default()).tools, ["tracker__delete_ticket"]);
+//! assert!(catalog.resolve("tracker__delete_ticket", Via::Caller(Risk::Read)).is_err());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod activation;
+mod advertisement;
+mod boilerplate;
+mod catalog;
+mod definition;
+mod fold_tools;
+mod groups;
+mod line;
+mod listing;
+mod names;
+mod native;
+mod parsed;
+mod policy;
+mod resolve;
+mod risk;
+mod search;
+mod server;
+mod tool;
+mod tool_list;
 mod words;
+
+pub use activation::{Activation, ActivationError, Circumstances, Reply};
+pub use catalog::Catalog;
+pub use fold_tools::ACTIVATE_TOOL;
+pub use groups::Group;
+pub use line::clean_line;
+pub use listing::{DeclaredGroup, Listing};
+pub use names::server_name;
+pub use parsed::declared_risk;
+pub use policy::{Filter, Rules};
+pub use resolve::{Refusal, Via};
+pub use risk::Risk;
+pub use search::{Hit, Similarity};
+pub use server::Server;
+pub use tool::Tool;
+pub use tool_list::{Mode, ToolList, UnknownMode};
+
+/// A hash of this crate's source. A stored [`Server`] is valid only for the code that prepared it.
+pub const FINGERPRINT: &str = env!("TOOLFOLD_CORE_FINGERPRINT");

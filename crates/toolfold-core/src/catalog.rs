@@ -1,0 +1,63 @@
+//! Every server that one caller can reach.
+
+use std::sync::Arc;
+
+use crate::groups::GroupTable;
+use crate::resolve::{NameTable, settle_clashes};
+use crate::search::SearchIndex;
+use crate::{Server, Tool, definition};
+
+/// An immutable set of prepared servers. It is cheap to build, so a change to one server makes a new catalog.
+#[derive(Debug)]
+pub struct Catalog {
+    servers: Vec<Arc<Server>>,
+    clashes: Vec<String>,
+    pub(crate) names: NameTable,
+    pub(crate) group_table: GroupTable,
+    pub(crate) search_index: SearchIndex,
+}
+
+impl Catalog {
+    /// The order of `servers` changes nothing. Their names must differ.
+    pub fn new(mut servers: Vec<Arc<Server>>) -> Catalog {
+        servers.sort_by(|left, right| left.name().cmp(right.name()));
+        let clashes = settle_clashes(&mut servers);
+        Catalog {
+            clashes,
+            names: NameTable::new(&servers),
+            group_table: GroupTable::new(&servers),
+            search_index: SearchIndex::new(&servers),
+            servers,
+        }
+    }
+
+    /// Sorted by name.
+    pub fn servers(&self) -> &[Arc<Server>] {
+        &self.servers
+    }
+
+    pub fn server(&self, name: &str) -> Option<&Server> {
+        let position = self.servers.binary_search_by(|server| server.name().cmp(name)).ok()?;
+        Some(&self.servers[position])
+    }
+
+    /// The tools that exist for the model, server by server.
+    pub fn tools(&self) -> impl Iterator<Item = &Tool> {
+        self.servers.iter().flat_map(|server| server.tools())
+    }
+
+    /// A line for each tool that cannot be listed under the name that its config asks for.
+    pub fn clashes(&self) -> Vec<String> {
+        self.clashes.clone()
+    }
+
+    /// The compact definition, within the size of one reply.
+    pub fn definition(&self, tool: &Tool) -> String {
+        definition::full(tool)
+    }
+
+    /// One line: the id, parameter names, kind and first sentence.
+    pub fn signature(&self, tool: &Tool) -> String {
+        tool.signature.clone()
+    }
+}

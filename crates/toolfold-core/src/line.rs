@@ -1,0 +1,77 @@
+//! Upstream prose as one clean line, so that it cannot pose as our own text or hide anything.
+
+/// Shorter than this, a full stop more likely ends a label or an abbreviation than the thought.
+const MIN_SENTENCE_BYTES: usize = 12;
+
+/// `text` on one line of at most `max_chars` characters, without control or invisible characters.
+///
+/// A longer text is cut, between words where it has any, and ends in `…`.
+pub fn clean_line(text: &str, max_chars: usize) -> String {
+    let mut line = String::with_capacity(text.len().min(max_chars));
+    let mut count = 0;
+    let mut gap = false;
+    for c in text.chars() {
+        if c.is_whitespace() {
+            gap = count > 0;
+        } else if !is_hidden(c) {
+            count += 1 + usize::from(gap);
+            if gap {
+                line.push(' ');
+            }
+            line.push(c);
+            gap = false;
+            if count > max_chars {
+                return cut(line, max_chars);
+            }
+        }
+    }
+    line
+}
+
+/// The start of `text`, up to the end of its first sentence or paragraph.
+pub(crate) fn first_sentence(text: &str) -> &str {
+    let text = text.trim();
+    let end = sentence_ends(text).find(|end| *end >= MIN_SENTENCE_BYTES);
+    text[..end.unwrap_or(text.len())].trim_end()
+}
+
+/// The byte offsets at which sentences, paragraphs and list items end.
+pub(crate) fn sentence_ends(text: &str) -> impl Iterator<Item = usize> {
+    text.char_indices().filter_map(move |(at, c)| {
+        let end = at + c.len_utf8();
+        let (before, after) = (&text[..at], &text[end..]);
+        let ends = match c {
+            '。' | '！' | '？' => true,
+            '.' | '!' | '?' => {
+                after.starts_with(char::is_whitespace)
+                    && !["e.g", "i.e", "E.g", " vs", " eg"]
+                        .iter()
+                        .any(|short| before.ends_with(short))
+            }
+            // A line that goes on in lower case was only wrapped.
+            '\n' => !after.trim_start_matches([' ', '\t']).starts_with(char::is_lowercase),
+            _ => false,
+        };
+        ends.then_some(end)
+    })
+}
+
+/// Control characters, and the format characters and blanks that a reader cannot see.
+pub(crate) fn is_hidden(c: char) -> bool {
+    c.is_control()
+        || matches!(c,
+            '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}'
+            | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
+            | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}' | '\u{fff0}'..='\u{fffb}'
+            | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}')
+}
+
+fn cut(mut line: String, max_chars: usize) -> String {
+    let Some(kept) = max_chars.checked_sub(1) else { return String::new() };
+    let end = line.char_indices().nth(kept).map_or(line.len(), |(at, _)| at);
+    let between_words =
+        if line[end..].starts_with(' ') { Some(end) } else { line[..end].rfind(' ') };
+    line.truncate(between_words.filter(|at| *at >= end / 2).unwrap_or(end));
+    line.truncate(line.trim_end_matches([' ', ',', ';', ':', '.']).len());
+    line + "…"
+}

@@ -1,0 +1,61 @@
+//! Names of servers and tools. They depend on the config and the tool's own name alone.
+
+use sha2::{Digest, Sha256};
+
+/// Providers take 64 characters, and a host puts `mcp__toolfold__` in front.
+const MAX_LISTED_NAME: usize = 49;
+
+/// Four bytes make a clash among the shortened names of even a huge server unlikely.
+const HASH_BYTES: usize = 4;
+
+/// A config key, lower-cased, with each run of other characters than `a-z0-9` as one inner hyphen.
+///
+/// The result is empty for a key without such characters.
+pub fn server_name(config_key: &str) -> String {
+    let lower = config_key.to_lowercase();
+    let words = lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-")
+}
+
+pub(crate) fn tool_id(server: &str, name: &str) -> String {
+    [server, "__", name].concat()
+}
+
+/// The id if every provider takes it, and otherwise its two ends with a hash of the whole.
+pub(crate) fn portable_name(id: &str) -> String {
+    if id.len() <= MAX_LISTED_NAME && id.chars().all(is_portable) {
+        return id.to_owned();
+    }
+    let mut name: String = id.chars().map(|c| if is_portable(c) { c } else { '_' }).collect();
+    let room = MAX_LISTED_NAME - 1 - 2 * HASH_BYTES;
+    if name.len() > room {
+        // The start names the server, and the end usually holds the verb or its object.
+        name.replace_range(room * 2 / 5..name.len() - (room - room * 2 / 5 - 1), "_");
+    }
+    name.push('_');
+    name.extend(Sha256::digest(id).iter().take(HASH_BYTES).map(|byte| format!("{byte:02x}")));
+    name
+}
+
+/// The lower-cased words of a snake, kebab, dotted or camel-cased name.
+pub(crate) fn name_words(name: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    for part in name.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()) {
+        let mut start = 0;
+        let mut after_capital = true;
+        for (at, c) in part.char_indices() {
+            let before_small = part[at + c.len_utf8()..].starts_with(char::is_lowercase);
+            if c.is_uppercase() && at > 0 && (!after_capital || before_small) {
+                words.push(part[start..at].to_lowercase());
+                start = at;
+            }
+            after_capital = c.is_uppercase();
+        }
+        words.push(part[start..].to_lowercase());
+    }
+    words
+}
+
+fn is_portable(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
+}

@@ -1,0 +1,175 @@
+//! One tool definition, read once and leniently. The view lives only while its server is prepared.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::line::is_hidden;
+use crate::{Risk, clean_line};
+
+/// Twice what the specification recommends; a longer name would crowd every reply that holds it.
+const MAX_NAME_CHARS: usize = 256;
+
+/// Sixteen times the largest definition seen on a public server.
+const MAX_DEFINITION_BYTES: usize = 4 << 20;
+
+/// A raw definition's name and the kind that it declares, or `None` if the tool would be skipped.
+pub fn declared_risk(definition: &RawValue) -> Option<(String, Risk)> {
+    ParsedTool::parse(definition.get()).ok().map(|(tool, _)| (tool.name, tool.risk))
+}
+
+/// What grouping and search read of a tool. Absent texts are empty.
+#[derive(Debug)]
+pub(crate) struct ParsedTool {
+    pub(crate) name: String,
+    pub(crate) title: String,
+    /// Without the boilerplate that its server repeats, once the server is prepared.
+    pub(crate) description: String,
+    /// The top-level parameters, in the schema's order.
+    pub(crate) parameters: Vec<Parameter>,
+    /// Tags and categories, from `annotations` and `_meta`.
+    pub(crate) tags: Vec<String>,
+    pub(crate) risk: Risk,
+    pub(crate) idempotent: bool,
+    pub(crate) audience: Audience,
+}
+
+#[derive(Debug)]
+pub(crate) struct Parameter {
+    pub(crate) name: String,
+    pub(crate) description: String,
+    /// The strings that an `enum` allows, for the parameter or its items.
+    pub(crate) choices: Vec<String>,
+    pub(crate) required: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Audience {
+    Model,
+    /// The host must see the definition itself, to show the tool's view or to ask the user.
+    ModelThroughHost,
+    /// Only the server's own view may call it (MCP Apps).
+    App,
+}
+
+/// Why a tool is skipped.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Defect {
+    #[error("its definition is larger than {} MiB", MAX_DEFINITION_BYTES >> 20)]
+    TooLarge,
+    #[error("its definition cannot be read: {0}")]
+    Unreadable(#[from] serde_json::Error),
+    #[error("it has no name")]
+    Nameless,
+    #[error(
+        "its name has control or invisible characters, or more than {MAX_NAME_CHARS} characters"
+    )]
+    BadName,
+    #[error("its inputSchema is not a schema")]
+    BadSchema,
+}
+
+impl ParsedTool {
+    /// The view, and the input schema.
+    pub(crate) fn parse(json: &str) -> Result<(ParsedTool, Value), Defect> {
+        if json.len() > MAX_DEFINITION_BYTES {
+            return Err(Defect::TooLarge);
+        }
+        let mut tool: Value = serde_json::from_str(&without_lone_surrogates(json))?;
+        let name = tool["name"]
+            .as_str()
+            .filter(|name| !name.trim().is_empty())
+            .ok_or(Defect::Nameless)?
+            .to_owned();
+        if name.chars().any(is_hidden) || name.chars().count() > MAX_NAME_CHARS {
+            return Err(Defect::BadName);
+        }
+        let schema = tool.get_mut("inputSchema").map(Value::take).unwrap_or_default();
+        if !matches!(schema, Value::Object(_) | Value::Null | Value::Bool(true)) {
+            return Err(Defect::BadSchema);
+        }
+        let hint = |key: &str| tool["annotations"][key] == true;
+        let parsed = ParsedTool {
+            title: tool["title"]
+                .as_str()
+                .or(tool["annotations"]["title"].as_str())
+                .unwrap_or_default()
+                .to_owned(),
+            description: tool["description"].as_str().unwrap_or_default().to_owned(),
+            parameters: crate::definition::parameters(&schema),
+            tags: tags(&tool),
+            risk: Risk::declared(&name, hint("readOnlyHint"), hint("destructiveHint")),
+            idempotent: hint("idempotentHint"),
+            audience: audience(&tool["_meta"]),
+            name,
+        };
+        Ok((parsed, schema))
+    }
+}
+
+/// How a warning refers to a definition that could not be parsed.
+pub(crate) fn label(json: &str, position: usize) -> String {
+    #[derive(serde::Deserialize)]
+    struct Named {
+        name: String,
+    }
+    match serde_json::from_str::<Named>(json) {
+        Ok(Named { name }) => format!("\"{}\"", clean_line(&name, MAX_NAME_CHARS / 4)),
+        Err(_) => format!("number {}", position + 1),
+    }
+}
+
+/// JSON text with U+FFFD for each half of a surrogate pair that stands alone.
+///
+/// JavaScript servers write those when they cut a string inside an emoji, and strict parsers refuse them.
+pub(crate) fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+    let unit_at =
+        |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut repaired = Cow::Borrowed(json);
+    let mut next = 0;
+    for (at, _) in json.match_indices('\\') {
+        if at < next {
+            continue;
+        }
+        next = at + 2;
+        match (unit_at(at), unit_at(at + 6)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => next = at + 12,
+            (Some(0xd800..=0xdfff), _) => repaired.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            _ => {}
+        }
+    }
+    repaired
+}
+
+fn audience(meta: &Value) -> Audience {
+    if meta["ui"]["visibility"]
+        .as_array()
+        .is_some_and(|readers| !readers.iter().any(|reader| reader == "model"))
+    {
+        Audience::App
+    } else if meta["ui"]["resourceUri"].is_string()
+        || meta["ui/resourceUri"].is_string()
+        || meta["anthropic/requiresUserInteraction"] == true
+    {
+        Audience::ModelThroughHost
+    } else {
+        Audience::Model
+    }
+}
+
+/// No key for tags is standard. Frameworks put theirs on the tool, in `annotations`, or in or one level under `_meta`.
+fn tags(tool: &Value) -> Vec<String> {
+    let namespaces = tool["_meta"].as_object().into_iter().flat_map(|meta| meta.values());
+    let holders = [tool, &tool["annotations"], &tool["_meta"]].into_iter().chain(namespaces);
+    let members = holders.filter_map(Value::as_object).flatten();
+    let tagged = members.filter(|(key, _)| {
+        matches!(
+            key.rsplit('/').next(),
+            Some("tags" | "category" | "categories" | "group" | "groups" | "toolset")
+        )
+    });
+    let values = tagged
+        .flat_map(|(_, value)| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+    values.filter_map(Value::as_str).map(str::to_owned).collect()
+}

@@ -1,0 +1,151 @@
+//! The user's rules for one server: which tools exist for the model, and how they are treated.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde::Serialize;
+use wildmatch::WildMatch;
+
+use crate::names::tool_id;
+use crate::{DeclaredGroup, Risk};
+
+/// Everything besides its listing that decides how a server is prepared.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Rules {
+    pub summary: Option<String>,
+    pub keywords: Vec<String>,
+    pub groups: Vec<DeclaredGroup>,
+    /// A tool exists only if all of these admit it.
+    pub filters: Vec<Filter>,
+    /// Globs of the tools that are always listed natively.
+    pub pin: Vec<String>,
+    /// Corrections of a tool's kind, by glob. An exact name beats a glob; among globs the strongest kind wins.
+    pub risk: Vec<(String, Risk)>,
+    /// Whether natively listed tools carry their server's name.
+    pub prefix: bool,
+    /// When false, a server that describes no groups is listed whole.
+    pub derive_summaries: bool,
+    /// Approved kinds by tool name: a tool is never weaker, unless `risk` says so.
+    pub floors: BTreeMap<String, Risk>,
+    /// Names of the tools that await review. They are hidden, and a call to one is refused.
+    pub held: BTreeSet<String>,
+}
+
+/// Globs on a tool's bare name or its id.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Filter {
+    /// `None` admits every tool, and an empty list admits none.
+    pub only: Option<Vec<String>>,
+    pub deny: Vec<String>,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Rules {
+            summary: None,
+            keywords: Vec::new(),
+            groups: Vec::new(),
+            filters: Vec::new(),
+            pin: Vec::new(),
+            risk: Vec::new(),
+            prefix: true,
+            derive_summaries: true,
+            floors: BTreeMap::new(),
+            held: BTreeSet::new(),
+        }
+    }
+}
+
+impl Filter {
+    /// Whether the tool `name` of `server` matches `only` and not `deny`.
+    pub fn admits(&self, server: &str, name: &str) -> bool {
+        CompiledFilter::new(self).admits(name, &tool_id(server, name))
+    }
+}
+
+/// [`Rules`] compiled once, to be asked about every tool of a server.
+pub(crate) struct Policy<'a> {
+    rules: &'a Rules,
+    filters: Vec<CompiledFilter<'a>>,
+    pins: Patterns<'a>,
+    /// Strongest kind first.
+    corrections: [(Risk, Patterns<'a>); 3],
+}
+
+/// Names and globs. Plain names are hashed, so that a long list of them costs no more than a short one.
+pub(crate) struct Patterns<'a> {
+    names: HashSet<&'a str>,
+    globs: Vec<WildMatch>,
+}
+
+struct CompiledFilter<'a> {
+    only: Option<Patterns<'a>>,
+    deny: Patterns<'a>,
+}
+
+impl<'a> Policy<'a> {
+    pub(crate) fn new(rules: &'a Rules) -> Self {
+        let corrected_to = |kind| {
+            Patterns::new(rules.risk.iter().filter(|rule| rule.1 == kind).map(|rule| &rule.0))
+        };
+        Policy {
+            rules,
+            filters: rules.filters.iter().map(CompiledFilter::new).collect(),
+            pins: Patterns::new(&rules.pin),
+            corrections: [Risk::Destructive, Risk::Write, Risk::Read]
+                .map(|kind| (kind, corrected_to(kind))),
+        }
+    }
+
+    pub(crate) fn admits(&self, name: &str, id: &str) -> bool {
+        self.filters.iter().all(|filter| filter.admits(name, id))
+    }
+
+    pub(crate) fn pins(&self, name: &str, id: &str) -> bool {
+        self.pins.matches(name, id)
+    }
+
+    pub(crate) fn risk(&self, name: &str, id: &str, declared: Risk) -> Risk {
+        let exact = self.corrections.iter().find(|(_, patterns)| patterns.spells_out(name, id));
+        match exact
+            .or_else(|| self.corrections.iter().find(|(_, patterns)| patterns.matches(name, id)))
+        {
+            Some((kind, _)) => *kind,
+            None => self.rules.floors.get(name).map_or(declared, |floor| declared.max(*floor)),
+        }
+    }
+}
+
+impl<'a> Patterns<'a> {
+    pub(crate) fn new(patterns: impl IntoIterator<Item = &'a String>) -> Self {
+        let (globs, names): (Vec<&str>, Vec<&str>) = patterns
+            .into_iter()
+            .map(String::as_str)
+            .partition(|pattern| pattern.contains(['*', '?']));
+        Patterns {
+            names: names.into_iter().collect(),
+            globs: globs.into_iter().map(WildMatch::new).collect(),
+        }
+    }
+
+    pub(crate) fn matches(&self, name: &str, id: &str) -> bool {
+        self.spells_out(name, id)
+            || self.globs.iter().any(|glob| glob.matches(name) || glob.matches(id))
+    }
+
+    fn spells_out(&self, name: &str, id: &str) -> bool {
+        self.names.contains(name) || self.names.contains(id)
+    }
+}
+
+impl<'a> CompiledFilter<'a> {
+    fn new(filter: &'a Filter) -> Self {
+        CompiledFilter {
+            only: filter.only.as_ref().map(Patterns::new),
+            deny: Patterns::new(&filter.deny),
+        }
+    }
+
+    fn admits(&self, name: &str, id: &str) -> bool {
+        self.only.as_ref().is_none_or(|only| only.matches(name, id)) && !self.deny.matches(name, id)
+    }
+}

@@ -1,0 +1,243 @@
+//! From a name in a call to the tool that it may run. Every call passes through here.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+
+use crate::{ACTIVATE_TOOL, Catalog, Risk, Server, Tool, clean_line};
+
+/// How much of a name that the model made up is repeated to it.
+pub(crate) const MAX_ECHOED_NAME: usize = 120;
+
+/// How many servers' tools an ambiguous name is spelled out for.
+const MAX_CANDIDATES: usize = 12;
+
+/// How a call reached us.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Via {
+    /// A `tools/call` that names the tool itself, so the host has applied its own rule for that tool.
+    Direct,
+    /// The call tool of this kind.
+    Caller(Risk),
+}
+
+/// Why a call is not sent. `Display` gives the text for the model, which says what to do instead.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    #[error("No tool is named {name}.{} Search with {ACTIVATE_TOOL}.", nearest_clause(.nearest))]
+    Unknown { name: String, nearest: Vec<String> },
+    #[error("Several servers have a tool named {name}. Use its full name: {}.", .ids.join(", "))]
+    Ambiguous { name: String, ids: Vec<String> },
+    #[error("{id} is a {risk} tool and was not run. Call it with {}.", .risk.caller())]
+    TooStrong { id: String, risk: Risk },
+    #[error("{id} was not run: it is in your tool list as {listed_name}. Call that tool directly.")]
+    Pinned { id: String, listed_name: String },
+    #[error(
+        "{id} is new or has changed, and awaits review. Ask the user to run `toolfold approve {server}`."
+    )]
+    Held { id: String, server: String },
+    #[error("{id} can be called only by its server's own app.")]
+    AppOnly { id: String },
+}
+
+impl Refusal {
+    /// Whether a fresher catalog might know the name.
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Refusal::Unknown { .. })
+    }
+}
+
+impl Catalog {
+    /// The tool that `name` stands for: an id, a listed name, or a bare name that only one server has.
+    pub fn resolve(&self, name: &str, via: Via) -> Result<&Tool, Refusal> {
+        let (tool, shelf) = self.look_up(name)?;
+        let id = || tool.id().to_owned();
+        match via {
+            Via::Direct => Ok(tool),
+            Via::Caller(_) if shelf == Shelf::App => Err(Refusal::AppOnly { id: id() }),
+            Via::Caller(_) if tool.is_pinned() => {
+                Err(Refusal::Pinned { id: id(), listed_name: tool.listed_name().to_owned() })
+            }
+            Via::Caller(allowed) if tool.risk() > allowed => {
+                Err(Refusal::TooStrong { id: id(), risk: tool.risk() })
+            }
+            Via::Caller(_) => Ok(tool),
+        }
+    }
+
+    /// As [`Catalog::resolve`], for showing a tool to the model.
+    pub(crate) fn visible_tool(&self, name: &str) -> Result<&Tool, Refusal> {
+        match self.look_up(name)? {
+            (tool, Shelf::Model) => Ok(tool),
+            (tool, _) => Err(Refusal::AppOnly { id: tool.id().to_owned() }),
+        }
+    }
+
+    /// The visible tools whose id, listed name or bare name is `name`.
+    pub(crate) fn tools_named(&self, name: &str) -> Vec<&Tool> {
+        let places =
+            self.places_named(name).into_iter().filter(|place| place.shelf == Shelf::Model);
+        places.filter_map(|place| place.tool(self.servers())).collect()
+    }
+
+    fn look_up(&self, name: &str) -> Result<(&Tool, Shelf), Refusal> {
+        let servers = self.servers();
+        match self.places_named(name)[..] {
+            [] => Err(Refusal::Unknown {
+                name: clean_line(name, MAX_ECHOED_NAME),
+                nearest: self.nearest_tools(name),
+            }),
+            [place] => {
+                place.tool(servers).map(|tool| (tool, place.shelf)).ok_or_else(|| Refusal::Held {
+                    id: place.id(servers).to_owned(),
+                    server: servers[place.server as usize].name().to_owned(),
+                })
+            }
+            ref places => Err(Refusal::Ambiguous {
+                name: name.to_owned(),
+                ids: places
+                    .iter()
+                    .take(MAX_CANDIDATES)
+                    .map(|place| place.id(servers).to_owned())
+                    .collect(),
+            }),
+        }
+    }
+
+    /// An id or a listed name hides any bare name that is spelled the same.
+    fn places_named(&self, name: &str) -> Vec<Place> {
+        let servers = self.servers();
+        let is_full_name = |place: &Place| {
+            place.id(servers) == name
+                || place.tool(servers).is_some_and(|tool| tool.listed_name() == name)
+        };
+        match self.names.candidates(name).find(is_full_name) {
+            Some(place) => vec![place],
+            None => self
+                .names
+                .candidates(name)
+                .filter(|place| place.bare_name(servers) == name)
+                .collect(),
+        }
+    }
+
+    fn nearest_tools(&self, name: &str) -> Vec<String> {
+        self.search(name, None, None, 3).iter().map(|hit| hit.tool.id().to_owned()).collect()
+    }
+}
+
+/// Every name of every tool, by hash, so that building it copies no text. Candidates are compared on look-up.
+#[derive(Debug)]
+pub(crate) struct NameTable {
+    hasher: RandomState,
+    entries: Vec<(u64, Place)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    server: u32,
+    shelf: Shelf,
+    position: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Shelf {
+    Model,
+    App,
+    Held,
+}
+
+impl NameTable {
+    pub(crate) fn new(servers: &[Arc<Server>]) -> NameTable {
+        let hasher = RandomState::new();
+        let mut entries = Vec::new();
+        for (server, each) in (0..).zip(servers) {
+            let shelves = [
+                (Shelf::Model, each.tools.len()),
+                (Shelf::App, each.app_tools.len()),
+                (Shelf::Held, each.held.len()),
+            ];
+            for (shelf, count) in shelves {
+                for place in (0..).take(count).map(|position| Place { server, shelf, position }) {
+                    let alias = place.tool(servers).and_then(|tool| tool.alias.as_deref());
+                    let names =
+                        [place.id(servers), place.bare_name(servers)].into_iter().chain(alias);
+                    entries.extend(names.map(|name| (hasher.hash_one(name), place)));
+                }
+            }
+        }
+        entries.sort_unstable();
+        entries.dedup();
+        NameTable { hasher, entries }
+    }
+
+    fn candidates(&self, name: &str) -> impl Iterator<Item = Place> {
+        let hash = self.hasher.hash_one(name);
+        let first = self.entries.partition_point(|entry| entry.0 < hash);
+        self.entries[first..].iter().take_while(move |entry| entry.0 == hash).map(|entry| entry.1)
+    }
+}
+
+impl Place {
+    fn tool(self, servers: &[Arc<Server>]) -> Option<&Tool> {
+        let server = &servers[self.server as usize];
+        match self.shelf {
+            Shelf::Model => server.tools.get(self.position as usize),
+            Shelf::App => server.app_tools.get(self.position as usize),
+            Shelf::Held => None,
+        }
+    }
+
+    fn id(self, servers: &[Arc<Server>]) -> &str {
+        self.tool(servers).map_or_else(
+            || servers[self.server as usize].held[self.position as usize].as_str(),
+            Tool::id,
+        )
+    }
+
+    fn bare_name(self, servers: &[Arc<Server>]) -> &str {
+        &self.id(servers)[servers[self.server as usize].name().len() + "__".len()..]
+    }
+}
+
+/// Gives its prefix back to each unprefixed tool whose bare name another tool also answers to, and says so.
+///
+/// Neither keeps the name, since a host's "always allow" for it might have been meant for the other.
+pub(crate) fn settle_clashes(servers: &mut [Arc<Server>]) -> Vec<String> {
+    let is_bare = |tool: &Tool| tool.listed_name() == tool.name();
+    let all_tools =
+        || servers.iter().flat_map(|server| server.tools.iter().chain(&server.app_tools));
+    let mut claims: HashMap<&str, usize> =
+        all_tools().filter(|tool| is_bare(tool)).map(|tool| (tool.name(), 0)).collect();
+    if claims.is_empty() {
+        return Vec::new();
+    }
+    for name in all_tools().flat_map(|tool| [tool.id()].into_iter().chain(tool.alias.as_deref())) {
+        claims.entry(name).and_modify(|count| *count += 1);
+    }
+    let contested: std::collections::HashSet<String> =
+        claims.into_iter().filter(|claim| claim.1 > 1).map(|claim| claim.0.to_owned()).collect();
+    let loses_name = |tool: &Tool| is_bare(tool) && contested.contains(tool.name());
+    let mut clashes = Vec::new();
+    for server in servers
+        .iter_mut()
+        .filter(|server| server.tools.iter().chain(&server.app_tools).any(loses_name))
+    {
+        let server = Arc::make_mut(server);
+        for tool in
+            server.tools.iter_mut().chain(&mut server.app_tools).filter(|tool| loses_name(tool))
+        {
+            tool.use_prefixed_name();
+            let (name, server, listed) = (tool.name(), tool.server(), tool.listed_name());
+            clashes.push(format!(
+                "several tools are named {name}, so the one of {server} is listed as {listed}"
+            ));
+        }
+    }
+    clashes
+}
+
+fn nearest_clause(nearest: &[String]) -> String {
+    if nearest.is_empty() { String::new() } else { format!(" Nearest: {}.", nearest.join(", ")) }
+}
