@@ -1,0 +1,144 @@
+//! The way back to the host from inside one of its requests.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Outbox, link::Shared, rounds::Question};
+use crate::{Json, LogLevel, Notification, Object, RpcError};
+
+/// A host that reads nothing for this long loses the notification, so that it cannot stall the
+/// upstream's other calls for ever.
+const NOTIFY_PATIENCE: Duration = Duration::from_secs(10);
+
+/// The host that made a request: what it can do, and how to tell or ask it something.
+#[derive(Clone)]
+pub struct Host(Arc<Inner>);
+
+struct Inner {
+    capabilities: Json,
+    route: Route,
+    turn: Mutex<Turn>,
+}
+
+pub(super) enum Route {
+    Absent,
+    /// Questions are requests of our own on the host's connection.
+    Session(Arc<Shared>),
+    /// Questions end the request with `input_required` (SEP-2322).
+    Rounds(mpsc::Sender<Question>),
+}
+
+/// What belongs to one request, and so is replaced when a stateless host repeats it with answers.
+#[derive(Default)]
+pub(super) struct Turn {
+    pub(super) outbox: Option<Outbox>,
+    pub(super) progress_token: Option<Json>,
+    pub(super) log_level: Option<LogLevel>,
+}
+
+impl Host {
+    /// No host: it has no capabilities, and what it is told is dropped.
+    pub fn absent() -> Self {
+        Self::new(Json::literal("{}"), Route::Absent, Turn::default())
+    }
+
+    /// The client capabilities that the host declared.
+    pub fn capabilities(&self) -> Object {
+        self.0.capabilities.as_object().unwrap_or_default()
+    }
+
+    /// Whether the host declared an extension.
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.capabilities().object("extensions").is_some_and(|all| all.get(name).is_some())
+    }
+
+    /// Whether the host is on a session, where the tool list may change with use.
+    pub fn has_session(&self) -> bool {
+        matches!(self.0.route, Route::Session(_))
+    }
+
+    /// Sends a notification along with the request. Log messages follow the host's level.
+    pub async fn notify(&self, notification: Notification) {
+        if notification.method == "notifications/message" {
+            let level = notification.params.decode("level").unwrap_or(LogLevel::Info);
+            let wanted = self.log_level().map_or(self.has_session(), |least| level >= least);
+            if !wanted {
+                return;
+            }
+        }
+        if let Some(outbox) = self.outbox() {
+            outbox.send_timeout(notification.into(), NOTIFY_PATIENCE).await.ok();
+        }
+    }
+
+    /// Asks for an elicitation, a sampling or the roots.
+    pub async fn ask(&self, method: &str, params: Object) -> Result<Object, RpcError> {
+        let capability = match method {
+            "elicitation/create" => "elicitation",
+            "sampling/createMessage" => "sampling",
+            "roots/list" => "roots",
+            _ => return Err(RpcError::method_not_found(method)),
+        };
+        if self.capabilities().get(capability).is_none() {
+            let message = format_args!("The host does not support {capability}.");
+            return Err(RpcError::new(RpcError::METHOD_NOT_FOUND, message));
+        }
+        let answer = match (&self.0.route, self.outbox()) {
+            (Route::Session(link), Some(outbox)) => {
+                link.questions.ask(method, params, outbox).await
+            }
+            (Route::Rounds(questions), _) => {
+                let (answer, answered) = oneshot::channel();
+                questions.send(Question::new(method, params, answer)).await.ok();
+                answered.await.ok().map(Ok)
+            }
+            _ => None,
+        };
+        answer.unwrap_or_else(|| Err(RpcError::internal("The host can no longer be asked.")))
+    }
+
+    pub(super) fn new(capabilities: Json, route: Route, turn: Turn) -> Self {
+        Self(Arc::new(Inner { capabilities, route, turn: Mutex::new(turn) }))
+    }
+
+    pub(super) fn set_turn(&self, turn: Turn) {
+        *self.0.turn.lock() = turn;
+    }
+
+    /// Whether an upstream's `input_required` result can simply be handed on.
+    pub(crate) fn is_stateless(&self) -> bool {
+        matches!(self.0.route, Route::Rounds(_))
+    }
+
+    pub(crate) fn log_level(&self) -> Option<LogLevel> {
+        match &self.0.route {
+            Route::Session(link) => *link.log_level.lock(),
+            _ => self.0.turn.lock().log_level,
+        }
+    }
+
+    /// Passes progress on under the token that the host gave, if it gave one.
+    pub(crate) async fn progress(&self, mut notification: Notification) {
+        let Some(token) = self.0.turn.lock().progress_token.clone() else { return };
+        notification.params.set("progressToken", token);
+        self.notify(notification).await;
+    }
+
+    /// The request's own stream while it is open, and then the session's.
+    fn outbox(&self) -> Option<Outbox> {
+        let own = self.0.turn.lock().outbox.clone().filter(|outbox| !outbox.is_closed());
+        own.or_else(|| match &self.0.route {
+            Route::Session(link) => link.standing_outbox.lock().clone(),
+            _ => None,
+        })
+    }
+}
+
+impl Turn {
+    pub(super) fn new(outbox: Outbox, meta: &Object) -> Self {
+        let progress_token = meta.get("progressToken").cloned();
+        Self { outbox: Some(outbox), progress_token, log_level: None }
+    }
+}

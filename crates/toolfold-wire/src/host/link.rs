@@ -1,0 +1,236 @@
+//! One host's connection, whatever carries it: its era, its requests in flight and its session.
+
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    panic::AssertUnwindSafe,
+    sync::Arc,
+};
+
+use futures_util::{
+    FutureExt,
+    future::{AbortHandle, Abortable},
+};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Host, Outbox, Service, Subscription,
+    handle::{Route, Turn},
+    listen::next_change,
+    questions::Questions,
+    rounds::Rounds,
+    stateless,
+};
+use crate::{
+    Json, LogLevel, Notification, Object, Request, Response, Revision, RpcError, implementation,
+};
+
+/// Far above what a host has open, and small enough that a runaway one cannot exhaust memory.
+const MAX_IN_FLIGHT: usize = 10_000;
+/// Per session or per `subscriptions/listen`.
+pub(super) const MAX_SUBSCRIPTIONS: usize = 10_000;
+
+/// Serves one host. Each request chooses its own era, so a host may discover and then initialize.
+pub struct Link {
+    pub(super) service: Arc<dyn Service>,
+    pub(super) rounds: Rounds,
+    pub(super) closing: CancellationToken,
+    shared: Arc<Shared>,
+    handshake: Mutex<Option<Handshake>>,
+    in_flight: Mutex<HashMap<Json, AbortHandle>>,
+    subscriptions: Mutex<HashMap<String, Subscription>>,
+}
+
+/// What `initialize` settled.
+#[derive(Clone, Debug)]
+pub struct Handshake {
+    /// The revision agreed on.
+    pub revision: Revision,
+    /// The host's capabilities.
+    pub capabilities: Json,
+}
+
+/// The part of a session that its [`Host`] handles use.
+#[derive(Default)]
+pub(super) struct Shared {
+    pub(super) questions: Questions,
+    pub(super) log_level: Mutex<Option<LogLevel>>,
+    pub(super) standing_outbox: Mutex<Option<Outbox>>,
+}
+
+/// Frees a request's id when its work ends, however it ends.
+struct InFlight {
+    link: Arc<Link>,
+    id: Json,
+}
+
+impl Link {
+    /// A link to a host that has said nothing yet, or that resumes an earlier handshake.
+    pub fn new(service: Arc<dyn Service>, handshake: Option<Handshake>) -> Arc<Self> {
+        Arc::new(Self {
+            service,
+            rounds: Rounds::default(),
+            closing: CancellationToken::new(),
+            shared: Arc::default(),
+            handshake: Mutex::new(handshake),
+            in_flight: Mutex::default(),
+            subscriptions: Mutex::default(),
+        })
+    }
+
+    /// What `initialize` settled, if the host has sent it.
+    pub fn handshake(&self) -> Option<Handshake> {
+        self.handshake.lock().clone()
+    }
+
+    /// Answers a request, or gives `None` if the host cancels it. It can be cancelled from the
+    /// moment of this call, before the future is first polled.
+    pub fn answer(
+        self: &Arc<Self>,
+        request: Request,
+        outbox: Outbox,
+    ) -> impl Future<Output = Option<Response>> + Send + use<> {
+        let (abort, registration) = AbortHandle::new_pair();
+        let admitted = self.admit(&request.id, abort);
+        async move {
+            let id = request.id.clone();
+            let outcome = match admitted {
+                Ok(in_flight) => {
+                    let work = AssertUnwindSafe(in_flight.link.dispatch(request, outbox));
+                    let outcome = Abortable::new(work.catch_unwind(), registration).await.ok()?;
+                    outcome.unwrap_or_else(|_| Err(RpcError::internal("Toolfold hit a bug.")))
+                }
+                Err(error) => Err(error),
+            };
+            Some(Response { id, outcome })
+        }
+    }
+
+    /// Takes a notification from the host.
+    pub fn notified(&self, notification: Notification) {
+        if notification.method != "notifications/cancelled" {
+            return self.service.notified(notification);
+        }
+        let in_flight = self.in_flight.lock();
+        if let Some(work) = notification.params.get("requestId").and_then(|id| in_flight.get(id)) {
+            work.abort();
+        }
+    }
+
+    /// Takes the host's answer to a question, and says whether that question was open here.
+    pub fn answered(&self, response: Response) -> bool {
+        self.shared.questions.answer(response)
+    }
+
+    /// Sends a session's host what belongs to none of its requests, until the link closes.
+    pub async fn stream_changes(&self, outbox: Outbox) {
+        let mut changes = self.service.changes();
+        *self.shared.standing_outbox.lock() = Some(outbox.clone());
+        let forward = async {
+            let has_session = |_: &Notification| self.handshake.lock().is_some();
+            while let Some(change) = next_change(&mut changes, has_session).await
+                && outbox.send(change.into()).await.is_ok()
+            {}
+        };
+        self.closing.run_until_cancelled(forward).await;
+    }
+
+    /// Ends the streams of changes and the open questions. Other requests may still finish.
+    pub fn close(&self) {
+        self.closing.cancel();
+        self.shared.questions.abandon_all();
+        self.subscriptions.lock().clear();
+    }
+
+    fn admit(self: &Arc<Self>, id: &Json, abort: AbortHandle) -> Result<InFlight, RpcError> {
+        let mut in_flight = self.in_flight.lock();
+        if in_flight.len() >= MAX_IN_FLIGHT {
+            let why = format_args!("{MAX_IN_FLIGHT} requests are in flight, which is the limit.");
+            return Err(RpcError::internal(why));
+        }
+        let Entry::Vacant(slot) = in_flight.entry(id.clone()) else {
+            let why = "A request with this id is still in flight.";
+            return Err(RpcError::new(RpcError::INVALID_REQUEST, why));
+        };
+        slot.insert(abort);
+        Ok(InFlight { link: self.clone(), id: id.clone() })
+    }
+
+    async fn dispatch(&self, request: Request, outbox: Outbox) -> Result<Object, RpcError> {
+        let routed_on = ["name", "arguments", "uri", "taskId", "_meta"];
+        if let Some(name) = routed_on.iter().find(|name| request.params.doubles(name)) {
+            return Err(RpcError::invalid_params(format_args!("`{name}` is given twice.")));
+        }
+        let meta = request.params.object("_meta").unwrap_or_default();
+        if stateless::applies(&request.method, &meta) {
+            Box::pin(stateless::answer(self, request, meta, outbox)).await
+        } else {
+            self.answer_in_session(request, Turn::new(outbox, &meta)).await
+        }
+    }
+
+    async fn answer_in_session(&self, request: Request, turn: Turn) -> Result<Object, RpcError> {
+        let Request { method, params, .. } = request;
+        if method == "initialize" {
+            *self.handshake.lock() = Some(negotiate(&params));
+        }
+        // Like most servers, we also answer a host that skipped the handshake.
+        let Handshake { revision, capabilities } =
+            self.handshake().unwrap_or_else(|| negotiate(&Object::new()));
+        let host = Host::new(capabilities, Route::Session(self.shared.clone()), turn);
+        let missing =
+            |name| RpcError::invalid_params(format_args!("`{name}` is missing or wrong."));
+        let uri = || params.decode::<String>("uri").ok_or_else(|| missing("uri"));
+        match &*method {
+            "initialize" => {
+                let described = self.service.describe(&host).with("serverInfo", implementation());
+                return Ok(described.with("protocolVersion", Json::of(&revision)));
+            }
+            "ping" => {}
+            "logging/setLevel" => {
+                let level = params.decode("level").ok_or_else(|| missing("level"))?;
+                *self.shared.log_level.lock() = Some(level);
+            }
+            "resources/subscribe" => self.subscribe(uri()?, host).await?,
+            "resources/unsubscribe" => drop(self.subscriptions.lock().remove(&uri()?)),
+            _ => return self.service.clone().handle(method, params, host).await.map(for_session),
+        }
+        Ok(Object::new())
+    }
+
+    async fn subscribe(&self, uri: String, host: Host) -> Result<(), RpcError> {
+        if self.subscriptions.lock().len() >= MAX_SUBSCRIPTIONS {
+            let why =
+                format_args!("{MAX_SUBSCRIPTIONS} resources are subscribed, which is the limit.");
+            return Err(RpcError::internal(why));
+        }
+        let subscription = self.service.clone().subscribe(uri.clone(), host).await?;
+        self.subscriptions.lock().insert(uri, subscription);
+        Ok(())
+    }
+}
+
+impl Drop for InFlight {
+    fn drop(&mut self) {
+        self.link.in_flight.lock().remove(&self.id);
+    }
+}
+
+/// The host's revision if we speak it with a handshake, and otherwise the newest that we do.
+fn negotiate(params: &Object) -> Handshake {
+    let asked = params.decode::<Revision>("protocolVersion").filter(|it| !it.is_stateless());
+    Handshake {
+        revision: asked.unwrap_or(Revision::Nov2025),
+        capabilities: params.get("capabilities").cloned().unwrap_or(Json::literal("{}")),
+    }
+}
+
+/// Before 2026-07-28 `structuredContent` had to be an object, and hosts refuse a result otherwise.
+fn for_session(result: Object) -> Object {
+    match result.get("structuredContent").cloned() {
+        Some(content) if result.get("resultType").is_some() && !content.text().starts_with('{') => {
+            result.with("structuredContent", Object::new().with("result", content))
+        }
+        _ => result,
+    }
+}

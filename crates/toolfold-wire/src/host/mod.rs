@@ -1,0 +1,52 @@
+//! The side that calls us. A [`Link`] speaks either era to a host on behalf of one [`Service`].
+
+mod handle;
+mod link;
+mod listen;
+mod questions;
+mod rounds;
+mod stateless;
+mod stdio;
+
+use std::{any::Any, sync::Arc};
+
+use bytestring::ByteString;
+use futures_util::future::BoxFuture;
+use tokio::sync::{broadcast, mpsc};
+
+pub use handle::Host;
+pub use link::{Handshake, Link};
+pub use stdio::{serve, serve_stdio};
+
+use crate::{Message, Notification, Object, RpcError};
+
+/// Where the messages for a host go that are not a request's own response.
+pub type Outbox = mpsc::Sender<Message>;
+
+/// The work on one request. Dropping it cancels the request.
+pub type Handling = BoxFuture<'static, Result<Object, RpcError>>;
+
+/// Keeps a resource subscribed until it is dropped.
+pub type Subscription = Box<dyn Any + Send + Sync>;
+
+/// What a server does, apart from everything that differs between eras.
+pub trait Service: Send + Sync {
+    /// The `capabilities`, and any `instructions`, for a host that is opening or discovering.
+    fn describe(&self, host: &Host) -> Object;
+
+    /// Answers a request. The era's own `_meta` keys have been removed from `params`.
+    fn handle(self: Arc<Self>, method: ByteString, params: Object, host: Host) -> Handling;
+
+    /// Makes updates to a resource appear in [`Self::changes`].
+    fn subscribe(
+        self: Arc<Self>,
+        uri: String,
+        host: Host,
+    ) -> BoxFuture<'static, Result<Subscription, RpcError>>;
+
+    /// Notifications that belong to no request: changed lists and updated resources.
+    fn changes(&self) -> broadcast::Receiver<Notification>;
+
+    /// Takes a notification from the host that the link does not act on itself.
+    fn notified(&self, notification: Notification);
+}

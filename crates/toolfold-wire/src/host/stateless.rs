@@ -1,0 +1,121 @@
+//! Requests of revision 2026-07-28, each of which brings its own version and capabilities.
+
+use serde_json::json;
+
+use super::{Link, Outbox, handle::Turn, listen};
+use crate::{
+    Json, Object, Request, Revision, RpcError, implementation,
+    revision::{CAPABILITIES_KEY, CLIENT_INFO_KEY, LOG_LEVEL_KEY, SERVER_INFO_KEY, VERSION_KEY},
+};
+
+/// Methods of the handshake era that this revision removed.
+const REMOVED: [&str; 7] = [
+    "initialize",
+    "ping",
+    "logging/setLevel",
+    "resources/subscribe",
+    "resources/unsubscribe",
+    "tasks/list",
+    "tasks/result",
+];
+
+/// Methods whose results must say how they may be cached (SEP-2549).
+const CACHEABLE: [&str; 8] = [
+    "server/discover",
+    "tools/list",
+    "prompts/list",
+    "resources/list",
+    "resources/templates/list",
+    "resources/read",
+    "groups/list",
+    "groups/get",
+];
+
+/// Whether a request with this `_meta` is to be served statelessly, or refused as such.
+pub(super) fn applies(method: &str, meta: &Object) -> bool {
+    match meta.string(VERSION_KEY) {
+        Some(date) => Revision::parse(&date).is_none_or(Revision::is_stateless),
+        None => method == "server/discover" || meta.get(CAPABILITIES_KEY).is_some(),
+    }
+}
+
+pub(super) async fn answer(
+    link: &Link,
+    request: Request,
+    meta: Object,
+    outbox: Outbox,
+) -> Result<Object, RpcError> {
+    let is_cacheable = CACHEABLE.contains(&&*request.method);
+    match dispatch(link, request, meta, outbox).await {
+        Ok(result) => Ok(complete(result, is_cacheable)),
+        // This revision forbids both codes.
+        Err(error) => Err(match error.code() {
+            RpcError::RESOURCE_NOT_FOUND => error.with_code(RpcError::INVALID_PARAMS),
+            RpcError::URL_ELICITATION_REQUIRED => error.with_code(RpcError::INTERNAL_ERROR),
+            _ => error,
+        }),
+    }
+}
+
+async fn dispatch(
+    link: &Link,
+    mut request: Request,
+    mut meta: Object,
+    outbox: Outbox,
+) -> Result<Object, RpcError> {
+    let (capabilities, turn) = take_context(&mut meta, outbox.clone())?;
+    if meta.is_empty() {
+        request.params.remove("_meta");
+    } else {
+        request.params.set("_meta", meta);
+    }
+    if REMOVED.contains(&&*request.method) {
+        return Err(RpcError::method_not_found(&request.method));
+    }
+    let service = link.service.clone();
+    let answering =
+        link.rounds.run(request, capabilities, turn, |request, host| match &*request.method {
+            "server/discover" => {
+                let result = service
+                    .describe(&host)
+                    .with("supportedVersions", Json::of(&Revision::ALL))
+                    .with("_meta", Object::new().with(SERVER_INFO_KEY, implementation()));
+                Box::pin(async { Ok(result) })
+            }
+            "subscriptions/listen" => {
+                Box::pin(listen::serve(service, request, host, outbox, link.closing.clone()))
+            }
+            _ => service.handle(request.method, request.params, host),
+        });
+    answering.await
+}
+
+/// Checks and removes the keys that describe the host; upstreams get their own.
+fn take_context(meta: &mut Object, outbox: Outbox) -> Result<(Json, Turn), RpcError> {
+    let missing = |key| RpcError::invalid_params(format_args!("`_meta` must have \"{key}\"."));
+    let version = meta.remove(VERSION_KEY).and_then(|version| version.as_shared_str());
+    let version = version.ok_or_else(|| missing(VERSION_KEY))?;
+    if Revision::parse(&version).is_none() {
+        let error = RpcError::new(RpcError::UNSUPPORTED_VERSION, "Unsupported protocol version");
+        return Err(error.with_data(json!({"supported": Revision::ALL, "requested": &*version})));
+    }
+    let capabilities = meta.remove(CAPABILITIES_KEY).filter(|it| it.text().starts_with('{'));
+    let capabilities = capabilities.ok_or_else(|| missing(CAPABILITIES_KEY))?;
+    let unknown_level = || RpcError::invalid_params("The log level is not one of MCP's.");
+    let log_level = meta.remove(LOG_LEVEL_KEY).map(|it| it.decode().ok_or_else(unknown_level));
+    meta.remove(CLIENT_INFO_KEY);
+    Ok((capabilities, Turn { log_level: log_level.transpose()?, ..Turn::new(outbox, meta) }))
+}
+
+/// Adds what this revision requires of a result and an older upstream left out.
+fn complete(mut result: Object, is_cacheable: bool) -> Object {
+    let is_complete = result.string("resultType").is_none_or(|kind| kind == "complete");
+    let defaults =
+        [("resultType", r#""complete""#), ("ttlMs", "0"), ("cacheScope", r#""private""#)];
+    for (name, value) in &defaults[..if is_cacheable && is_complete { 3 } else { 1 }] {
+        if result.get(name).is_none() {
+            result.set(name, Json::literal(value));
+        }
+    }
+    result
+}

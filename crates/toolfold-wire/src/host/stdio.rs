@@ -1,0 +1,165 @@
+//! Serves one host over a pair of byte streams.
+
+use std::{io, sync::Arc, time::Duration};
+
+use futures_util::future::{OptionFuture, join_all};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    sync::mpsc,
+    task::JoinSet,
+};
+
+use super::{Link, Outbox, Service};
+use crate::{
+    Malformed, Message, Response, RpcError,
+    lines::{Lines, write_waiting},
+};
+
+/// Messages that may wait for a slow host before their senders do.
+const OUTBOX_MESSAGES: usize = 256;
+/// After the end of input, requests in flight get this long. It lets a script pipe requests in and
+/// read the answers, and is shorter than the 2 s after which the SDKs terminate a server.
+const FINISHING_TIME: Duration = Duration::from_millis(1500);
+
+/// Serves the host on this process's standard input and output, until the input ends.
+pub async fn serve_stdio(service: Arc<dyn Service>, max_message_bytes: usize) -> io::Result<()> {
+    let (input, output) = standard_streams()?;
+    serve(service, input, output, max_message_bytes).await;
+    Ok(())
+}
+
+/// Serves a host that writes to `input` and reads `output`, until either is closed.
+pub async fn serve(
+    service: Arc<dyn Service>,
+    input: impl AsyncRead + Unpin + Send + 'static,
+    mut output: impl AsyncWrite + Unpin + Send + 'static,
+    max_message_bytes: usize,
+) {
+    let link = Link::new(service, None);
+    let (outbox, mut outgoing) = mpsc::channel(OUTBOX_MESSAGES);
+    let (batch_outbox, mut batches) = mpsc::channel::<String>(1);
+    // As tasks, reader and writer wake each other without a system call. Dropping the set ends them.
+    let mut ends = JoinSet::new();
+    ends.spawn(async move {
+        loop {
+            // `recv` is safe to cancel. The reader's end closes `batches`, after all else is queued.
+            let written = tokio::select! {
+                biased;
+                Some(message) = outgoing.recv() => write_waiting(&mut output, message, &mut outgoing).await,
+                batch = batches.recv() => match batch {
+                    Some(batch) => write_waiting(&mut output, batch, &mut outgoing).await,
+                    None => return,
+                },
+            };
+            if written.is_err() {
+                return;
+            }
+        }
+    });
+    ends.spawn(read(link, Lines::new(input, max_message_bytes), outbox, batch_outbox));
+    ends.join_next().await;
+    tokio::time::timeout(FINISHING_TIME, ends.join_next()).await.ok();
+}
+
+async fn read(
+    link: Arc<Link>,
+    mut lines: Lines<impl AsyncRead + Unpin>,
+    outbox: Outbox,
+    batch_outbox: mpsc::Sender<String>,
+) {
+    let mut work = JoinSet::new();
+    let (streaming, standing) = (link.clone(), outbox.clone());
+    work.spawn(async move { streaming.stream_changes(standing).await });
+    while let Some(line) = lines.next().await {
+        while work.try_join_next().is_some() {}
+        // A host that does not read its answers is not read either, which bounds the work held.
+        drop(outbox.reserve().await);
+        if let Some(batch) = line.as_ref().ok().and_then(|line| Message::parse_batch(line)) {
+            let answers =
+                join_all(batch.into_iter().map(|message| receive(&link, message, &outbox)));
+            let batch_outbox = batch_outbox.clone();
+            work.spawn(async move {
+                if let Some(line) = batch_line(answers.await) {
+                    batch_outbox.send(line).await.ok();
+                }
+            });
+        } else {
+            let (answer, outbox) =
+                (receive(&link, line.and_then(Message::parse), &outbox), outbox.clone());
+            work.spawn(async move {
+                if let Some(response) = answer.await {
+                    outbox.send(response.into()).await.ok();
+                }
+            });
+        }
+    }
+    link.close();
+    tokio::time::timeout(FINISHING_TIME, work.join_all()).await.ok();
+}
+
+/// Acts on a message at once, and gives the response that it is owed, if any.
+fn receive(
+    link: &Arc<Link>,
+    message: Result<Message, Malformed>,
+    outbox: &Outbox,
+) -> impl Future<Output = Option<Response>> + use<> {
+    let (mut answer, mut refusal) = (None, None);
+    match message {
+        Ok(Message::Request(request)) => answer = Some(link.answer(request, outbox.clone())),
+        Ok(Message::Notification(notification)) => link.notified(notification),
+        Ok(Message::Response(response)) => drop(link.answered(response)),
+        Err(Malformed { id: Some(id), is_response: true, fault }) => {
+            link.answered(Response { id, outcome: Err(RpcError::internal(fault)) });
+        }
+        Err(malformed) => refusal = Some(malformed.response()),
+    }
+    async { OptionFuture::from(answer).await.unwrap_or(refusal) }
+}
+
+fn batch_line(responses: Vec<Option<Response>>) -> Option<String> {
+    let lines: Vec<_> =
+        responses.into_iter().flatten().map(|it| Message::from(it).to_line()).collect();
+    let items: Vec<_> = lines.iter().map(|line| line.trim_end()).collect();
+    (!items.is_empty()).then(|| format!("[{}]\n", items.join(",")))
+}
+
+type Input = Box<dyn AsyncRead + Unpin + Send>;
+type Output = Box<dyn AsyncWrite + Unpin + Send>;
+
+/// tokio's own standard streams pass every message through a second thread, which would double
+/// the cost of a call. Pipes, and the sockets that Node gives a child, can be polled directly.
+#[cfg(unix)]
+fn standard_streams() -> io::Result<(Input, Output)> {
+    use std::{
+        fs::File,
+        os::{
+            fd::{AsFd, BorrowedFd},
+            unix::fs::FileTypeExt,
+        },
+    };
+    use tokio::net::unix::pipe;
+
+    let pollable = |stream: BorrowedFd<'_>| -> io::Result<Option<File>> {
+        let file = File::from(stream.try_clone_to_owned()?);
+        let kind = file.metadata()?.file_type();
+        if !kind.is_fifo() && !kind.is_socket() {
+            return Ok(None);
+        }
+        rustix::io::ioctl_fionbio(&file, true)?;
+        Ok(Some(file))
+    };
+    let input: Input = match pollable(io::stdin().as_fd())? {
+        Some(file) => Box::new(pipe::Receiver::from_file_unchecked(file)?),
+        None => Box::new(tokio::io::stdin()),
+    };
+    let output: Output = match pollable(io::stdout().as_fd())? {
+        Some(file) => Box::new(pipe::Sender::from_file_unchecked(file)?),
+        None => Box::new(tokio::io::stdout()),
+    };
+    Ok((input, output))
+}
+
+#[cfg(not(unix))]
+fn standard_streams() -> io::Result<(Input, Output)> {
+    Ok((Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout())))
+}

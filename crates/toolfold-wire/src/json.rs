@@ -1,0 +1,351 @@
+//! JSON that stays text. Objects are opened one level at a time, so whatever is not routed on is
+//! never decoded, and keeps its numbers, order and escapes.
+
+use std::{borrow::Cow, fmt};
+
+use bytestring::ByteString;
+use serde::{
+    Deserialize, Serialize,
+    de::{DeserializeSeed, Deserializer, MapAccess, Visitor},
+};
+use serde_json::value::RawValue;
+
+/// Members that are opened in the same pass as their parent, because every call is routed on them.
+/// Opening them later would read a large payload once per level.
+const OPENED_AT_ONCE: [&str; 3] = ["params", "arguments", "result"];
+/// Reaches `params.arguments.arguments`, the arguments inside a call tool's own.
+const OPENED_DEPTH: u8 = 3;
+
+/// The text of one valid JSON value. Clones and members share the bytes.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Json(ByteString);
+
+/// A JSON object whose members are still text. Unless it is edited, it is written as it was read.
+#[derive(Clone, Default)]
+pub struct Object {
+    members: Vec<Member>,
+    source: Option<Json>,
+}
+
+#[derive(Clone)]
+struct Member {
+    name: ByteString,
+    /// The quoted name, where it has escapes.
+    spelling: Option<Json>,
+    value: Json,
+    opened: Option<Object>,
+}
+
+impl Json {
+    /// Checks that `text` is one JSON value.
+    pub fn parse(text: &str) -> serde_json::Result<Self> {
+        serde_json::from_str::<&RawValue>(text).map(Self::from)
+    }
+
+    /// Encodes a value whose map keys are all strings.
+    pub fn of<T: Serialize + ?Sized>(value: &T) -> Self {
+        Self(serde_json::to_string(value).expect("the value has only string keys").into())
+    }
+
+    /// Joins values into an array.
+    pub fn array<T: AsRef<str>>(valid_items: impl IntoIterator<Item = T>) -> Self {
+        let mut text = String::from("[");
+        for item in valid_items {
+            if text.len() > 1 {
+                text.push(',');
+            }
+            text.push_str(item.as_ref());
+        }
+        text.push(']');
+        Self(text.into())
+    }
+
+    /// The JSON text.
+    pub fn text(&self) -> &str {
+        &self.0
+    }
+
+    /// The string that this value is, if it is one.
+    pub fn as_str(&self) -> Option<Cow<'_, str>> {
+        let inner = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        if inner.contains('\\') { self.decode().map(Cow::Owned) } else { Some(inner.into()) }
+    }
+
+    /// Opens the value, if it is an object.
+    pub fn as_object(&self) -> Option<Object> {
+        self.0.starts_with('{').then(|| Object::parse(self.0.clone()).ok())?
+    }
+
+    /// The items, if the value is an array.
+    pub fn as_array(&self) -> Option<Vec<Json>> {
+        let items: Vec<&RawValue> = self.decode()?;
+        Some(items.iter().map(|item| Self(self.0.slice_ref(item.get()))).collect())
+    }
+
+    /// Decodes the value, if it has that type.
+    pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> Option<T> {
+        serde_json::from_str(&self.0).ok()
+    }
+
+    /// Whether the value is `null`.
+    pub fn is_null(&self) -> bool {
+        self.text() == "null"
+    }
+
+    /// The value as serde_json's raw type, for storing.
+    pub fn to_raw(&self) -> Box<RawValue> {
+        RawValue::from_string(self.text().to_owned()).expect("the text is valid JSON")
+    }
+
+    pub(crate) const fn literal(valid_text: &'static str) -> Self {
+        Self(ByteString::from_static(valid_text))
+    }
+
+    /// Like [`Self::as_str`], sharing the bytes where it can.
+    pub(crate) fn as_shared_str(&self) -> Option<ByteString> {
+        Some(match self.as_str()? {
+            Cow::Borrowed(inner) => self.0.slice_ref(inner),
+            Cow::Owned(decoded) => decoded.into(),
+        })
+    }
+}
+
+impl Object {
+    /// An object with no members.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Checks that `text` is one JSON object, and finds its members.
+    pub fn parse(text: impl Into<ByteString>) -> serde_json::Result<Self> {
+        let source = text.into();
+        let mut deserializer = serde_json::Deserializer::from_str(&source);
+        let opener = Opener { source: &source, start: next_token(&source, 0), depth: OPENED_DEPTH };
+        let object = opener.deserialize(&mut deserializer)?;
+        deserializer.end().map(|()| object)
+    }
+
+    /// A member's value. Of a doubled name the last counts, as in JavaScript and Python.
+    pub fn get(&self, name: &str) -> Option<&Json> {
+        self.member(name).map(|member| &member.value)
+    }
+
+    /// A member that is a string.
+    pub fn string(&self, name: &str) -> Option<Cow<'_, str>> {
+        self.get(name)?.as_str()
+    }
+
+    /// A member that is an object.
+    pub fn object(&self, name: &str) -> Option<Object> {
+        let member = self.member(name)?;
+        member.opened.clone().or_else(|| member.value.as_object())
+    }
+
+    /// A member of the given type.
+    pub fn decode<'a, T: Deserialize<'a>>(&'a self, name: &str) -> Option<T> {
+        self.get(name)?.decode()
+    }
+
+    /// The members in their order.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Json)> {
+        self.members.iter().map(|member| (&*member.name, &member.value))
+    }
+
+    /// Whether there are no members.
+    pub fn is_empty(&self) -> bool {
+        self.members.is_empty()
+    }
+
+    /// Replaces a member in place, or adds it at the end.
+    pub fn set(&mut self, name: &str, value: impl Into<Json>) {
+        self.put(name, value.into(), None);
+    }
+
+    /// Like [`Self::set`], but [`Self::object`] will not have to open the value again.
+    pub fn set_object(&mut self, name: &str, value: Object) {
+        self.put(name, value.text(), Some(value));
+    }
+
+    /// [`Self::set`], for building.
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Into<Json>) -> Self {
+        self.set(name, value);
+        self
+    }
+
+    /// Removes a member and returns its value.
+    pub fn remove(&mut self, name: &str) -> Option<Json> {
+        self.extract(name).map(|member| member.value)
+    }
+
+    /// Removes a member and returns it if it is an object.
+    pub fn remove_object(&mut self, name: &str) -> Option<Object> {
+        let member = self.extract(name)?;
+        member.opened.or_else(|| member.value.as_object())
+    }
+
+    /// Whether `name` occurs twice, in any letter case. Readers disagree on such an object (Go's
+    /// ignore case), so a policy check and an upstream might each see a different value.
+    pub fn doubles(&self, name: &str) -> bool {
+        self.members.iter().filter(|member| member.name.eq_ignore_ascii_case(name)).count() > 1
+    }
+
+    /// The object as JSON text.
+    pub fn text(&self) -> Json {
+        self.source.clone().unwrap_or_else(|| {
+            let mut text = String::with_capacity(self.size());
+            self.write(&mut text);
+            Json(text.into())
+        })
+    }
+
+    /// An upper bound on what [`Self::write`] adds, escaped names aside.
+    pub(crate) fn size(&self) -> usize {
+        let member_size = |member: &Member| member.name.len() + member.value.0.len() + 4;
+        match &self.source {
+            Some(source) => source.0.len(),
+            None => self.members.iter().map(member_size).sum::<usize>() + 2,
+        }
+    }
+
+    pub(crate) fn write(&self, text: &mut String) {
+        if let Some(source) = &self.source {
+            return text.push_str(source.text());
+        }
+        text.push('{');
+        for (position, member) in self.members.iter().enumerate() {
+            if position > 0 {
+                text.push(',');
+            }
+            match &member.spelling {
+                Some(spelling) => text.push_str(spelling.text()),
+                None => text.extend(["\"", &member.name, "\""]),
+            }
+            text.extend([":", member.value.text()]);
+        }
+        text.push('}');
+    }
+
+    fn member(&self, name: &str) -> Option<&Member> {
+        self.members.iter().rev().find(|member| member.name == name)
+    }
+
+    fn put(&mut self, name: &str, value: Json, opened: Option<Object>) {
+        let mut is_present = false;
+        for member in self.members.iter_mut().filter(|member| member.name == name) {
+            if member.value == value {
+                return;
+            }
+            (member.value, member.opened, is_present) = (value.clone(), opened.clone(), true);
+        }
+        self.source = None;
+        if !is_present {
+            let needs_escapes = name.bytes().any(|byte| matches!(byte, b'"' | b'\\' | ..b' '));
+            let spelling = needs_escapes.then(|| Json::of(name));
+            self.members.push(Member { name: name.into(), spelling, value, opened });
+        }
+    }
+
+    fn extract(&mut self, name: &str) -> Option<Member> {
+        let last = self.members.extract_if(.., |member| member.name == name).last()?;
+        self.source = None;
+        Some(last)
+    }
+}
+
+impl AsRef<str> for Json {
+    fn as_ref(&self) -> &str {
+        self.text()
+    }
+}
+
+impl From<&RawValue> for Json {
+    fn from(raw: &RawValue) -> Self {
+        Self(raw.get().into())
+    }
+}
+
+impl From<Object> for Json {
+    fn from(object: Object) -> Self {
+        object.text()
+    }
+}
+
+impl From<serde_json::Value> for Json {
+    fn from(value: serde_json::Value) -> Self {
+        Self::of(&value)
+    }
+}
+
+impl fmt::Debug for Json {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.text())
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text().fmt(formatter)
+    }
+}
+
+/// Finds the members of the object that begins at `start`, while serde_json validates it.
+struct Opener<'a> {
+    source: &'a ByteString,
+    start: usize,
+    depth: u8,
+}
+
+impl Opener<'_> {
+    fn end_of(&self, part: &str) -> usize {
+        part.as_ptr().addr() - self.source.as_ptr().addr() + part.len()
+    }
+
+    fn share(&self, part: &str) -> Json {
+        Json(self.source.slice_ref(part))
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Opener<'de> {
+    type Value = Object;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Object, D::Error> {
+        deserializer.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Opener<'de> {
+    type Value = Object;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a JSON object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Object, A::Error> {
+        let (mut members, mut end) = (Vec::new(), self.start + 1);
+        while let Some(key) = map.next_key::<&RawValue>()?.map(RawValue::get) {
+            let unquoted = || self.source.slice_ref(&key[1..key.len() - 1]);
+            let spelling = key.contains('\\').then(|| self.share(key));
+            let name = spelling.as_ref().and_then(Json::as_shared_str).unwrap_or_else(unquoted);
+            let start = next_token(self.source, next_token(self.source, self.end_of(key)) + 1);
+            let is_object = self.source.as_bytes().get(start) == Some(&b'{');
+            let (value, opened) = if is_object && self.depth > 0 && OPENED_AT_ONCE.contains(&&*name)
+            {
+                let inner = map.next_value_seed(Opener { start, depth: self.depth - 1, ..self })?;
+                (inner.text(), Some(inner))
+            } else {
+                (self.share(map.next_value::<&RawValue>()?.get()), None)
+            };
+            end = self.end_of(value.text());
+            members.push(Member { name, spelling, value, opened });
+        }
+        // serde_json has seen the closing brace, or there would have been another key.
+        let source = self.share(&self.source[self.start..=next_token(self.source, end)]);
+        Ok(Object { members, source: Some(source) })
+    }
+}
+
+fn next_token(text: &str, from: usize) -> usize {
+    let rest = text.as_bytes().get(from..).unwrap_or_default();
+    from + rest.iter().take_while(|byte| byte.is_ascii_whitespace()).count()
+}

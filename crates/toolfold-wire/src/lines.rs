@@ -1,0 +1,104 @@
+//! Line framing for stdio, in both directions.
+
+use std::{io, mem};
+
+use bytes::Bytes;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader},
+    sync::mpsc,
+};
+
+use crate::{Fault, Malformed, Message, outline::Outline};
+
+/// What a pipe holds on Linux, so one read empties it.
+const READ_BYTES: usize = 64 * 1024;
+/// Waiting messages are joined into one write up to this size.
+const WRITE_BYTES: usize = 64 * 1024;
+
+/// Reads lines up to a limit. A longer one is passed over, and only its envelope is reported.
+pub(crate) struct Lines<R> {
+    reader: BufReader<R>,
+    limit: usize,
+    line: Vec<u8>,
+    overflow: Option<Outline>,
+}
+
+impl<R: AsyncRead + Unpin> Lines<R> {
+    pub(crate) fn new(reader: R, limit: usize) -> Self {
+        let reader = BufReader::with_capacity(READ_BYTES, reader);
+        Self { reader, limit, line: Vec::new(), overflow: None }
+    }
+
+    /// The next line that is not blank, or `None` at the end of input.
+    /// Safe to cancel: a partial line stays in `self`.
+    pub(crate) async fn next(&mut self) -> Option<Result<Bytes, Malformed>> {
+        loop {
+            let available = self.reader.fill_buf().await.unwrap_or_default();
+            let is_closed = available.is_empty();
+            let line_end = memchr::memchr(b'\n', available);
+            let part = &available[..line_end.unwrap_or(available.len())];
+            if self.overflow.is_none() && self.line.len() + part.len() > self.limit {
+                self.overflow = Some(Outline::of(&mem::take(&mut self.line)));
+            }
+            match &mut self.overflow {
+                Some(outline) => outline.push(part),
+                None => self.line.extend_from_slice(part),
+            }
+            let used = part.len() + usize::from(line_end.is_some());
+            self.reader.consume(used);
+            if line_end.is_none() && !is_closed {
+                continue;
+            }
+            if let Some(outline) = self.overflow.take() {
+                return Some(Err(Malformed::salvage(outline, Fault::TooLarge(self.limit))));
+            }
+            let line = Bytes::from(mem::take(&mut self.line));
+            if !line.trim_ascii().is_empty() {
+                // .NET and PowerShell begin their output with a byte-order mark.
+                let mark = "\u{feff}".as_bytes();
+                return Some(Ok(if line.starts_with(mark) {
+                    line.slice(mark.len()..)
+                } else {
+                    line
+                }));
+            }
+            if is_closed {
+                return None;
+            }
+        }
+    }
+}
+
+/// Something that is written as one line.
+pub(crate) trait Line {
+    fn write_to(self, text: &mut String);
+}
+
+impl Line for Message {
+    fn write_to(self, text: &mut String) {
+        self.write_line(text);
+    }
+}
+
+impl Line for String {
+    fn write_to(self, text: &mut String) {
+        text.push_str(&self);
+    }
+}
+
+/// Writes `first`, and whatever else is waiting, as whole lines.
+pub(crate) async fn write_waiting(
+    writer: &mut (impl AsyncWrite + Unpin),
+    first: impl Line,
+    queue: &mut mpsc::Receiver<Message>,
+) -> io::Result<()> {
+    let mut text = String::new();
+    first.write_to(&mut text);
+    while text.len() < WRITE_BYTES
+        && let Ok(message) = queue.try_recv()
+    {
+        message.write_line(&mut text);
+    }
+    writer.write_all(text.as_bytes()).await?;
+    writer.flush().await
+}

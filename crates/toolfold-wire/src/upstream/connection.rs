@@ -1,0 +1,155 @@
+//! An open upstream, which looks the same whichever era it speaks.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+
+use super::{
+    Call, Endpoint, Failure, Greeting, Options,
+    opening::{self, stateless_meta},
+    rounds,
+    subscriptions::Subscriptions,
+    switchboard::Outcome,
+    transport::Transport,
+};
+use crate::{Host, Json, LogLevel, Notification, Object, headers};
+
+/// A server applies the roots that it asked for on starting without telling anyone. This is long
+/// enough for it to check a few folders.
+const SETTLING_TIME: Duration = Duration::from_millis(100);
+/// Setting a level is no work, and the call behind it is waiting.
+const SET_LEVEL_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// A running upstream. Dropping it stops the process or leaves the session.
+pub struct Connection {
+    pub(super) line: Arc<Line>,
+    pub(super) subscriptions: Subscriptions,
+    /// The level last set on a session.
+    log_level: Mutex<Option<LogLevel>>,
+}
+
+/// What the connection's background requests need of it.
+pub(super) struct Line {
+    pub(super) transport: Transport,
+    pub(super) greeting: Greeting,
+}
+
+impl Connection {
+    /// Starts or reaches the upstream, and greets it in its own era.
+    pub async fn open(endpoint: &Endpoint, options: &Options) -> Result<Self, Failure> {
+        let opening = tokio::time::timeout(options.start_timeout, opening::open(endpoint, options));
+        let (transport, greeting) =
+            opening.await.or(Err(Failure::TimedOut(options.start_timeout)))??;
+        Ok(Self {
+            line: Arc::new(Line { transport, greeting }),
+            subscriptions: Subscriptions::default(),
+            log_level: Mutex::new(None),
+        })
+    }
+
+    /// What the upstream said of itself.
+    pub fn greeting(&self) -> &Greeting {
+        &self.line.greeting
+    }
+
+    /// Sends a host's request and waits for its result, passing progress, log messages and
+    /// questions between the eras. Dropping the future cancels the request.
+    pub async fn call(&self, mut call: Call<'_>) -> Result<Object, Failure> {
+        if self.greeting().revision.is_stateless() {
+            // A session's tasks have no counterpart here; the call simply blocks.
+            call.params.remove("task");
+            return Box::pin(rounds::call(&self.line, call)).await;
+        }
+        if let Some(level) = call.host.log_level() {
+            Box::pin(self.set_log_level(level, &call)).await;
+        }
+        self.line.send_for_host(call).await
+    }
+
+    /// Sends a request of Toolfold's own, such as for a list. `call.host` only supplies the
+    /// capabilities, and is told nothing.
+    pub async fn request(&self, call: Call<'_>) -> Result<Object, Failure> {
+        self.line.send(call, None).await
+    }
+
+    /// Tells a session that the host's roots have changed. Stateless upstreams ask every time.
+    pub fn roots_changed(&self) {
+        if !self.greeting().revision.is_stateless() {
+            let changed = Notification::new("notifications/roots/list_changed", Object::new());
+            self.line.transport.switchboard.outgoing.try_send(changed.into()).ok();
+        }
+    }
+
+    /// Waits, for `limit` at most, until the upstream has had time to act on the answers to what
+    /// it asked on starting. A host starts its servers long before their first call; we do not.
+    pub async fn settle(&self, limit: Duration) {
+        let switchboard = &self.line.transport.switchboard;
+        let settled = async {
+            while let Some(since) = switchboard.since_last_answer().filter(|it| *it < SETTLING_TIME)
+            {
+                tokio::time::sleep(SETTLING_TIME - since).await;
+            }
+        };
+        tokio::time::timeout(limit, settled).await.ok();
+    }
+
+    /// Why a tool with this definition cannot be called over this connection, if it cannot.
+    pub fn objection_to(&self, tool_json: &str) -> Option<String> {
+        self.line.transport.streamable().filter(|_| self.greeting().revision.is_stateless())?;
+        headers::mirrored_parameters(tool_json).err().map(|invalid| invalid.to_string())
+    }
+
+    /// Whether the upstream keeps anything for this connection: a process, or an HTTP session.
+    pub fn holds_state(&self) -> bool {
+        self.line.transport.streamable().is_none_or(|http| http.has_session())
+    }
+
+    /// Whether it takes no more requests.
+    pub fn is_closed(&self) -> bool {
+        self.line.transport.switchboard.closed.is_cancelled()
+    }
+
+    /// Completes with the reason once it takes no more requests.
+    pub fn closed(&self) -> impl Future<Output = String> + use<> {
+        let switchboard = self.line.transport.switchboard.clone();
+        async move {
+            switchboard.closed.cancelled().await;
+            switchboard.close_reason().unwrap_or_default()
+        }
+    }
+
+    /// Ends the process tree or the session, and waits for that. Pending requests fail.
+    pub async fn close(&self) {
+        self.subscriptions.clear();
+        self.line.transport.close().await;
+    }
+
+    /// A session's level is set by a request of its own. The call does not depend on its success,
+    /// since the host's side filters by level in any case.
+    async fn set_log_level(&self, level: LogLevel, call: &Call<'_>) {
+        if self.greeting().declares("/logging")
+            && self.log_level.lock().replace(level) != Some(level)
+        {
+            let params = Object::new().with("level", Json::of(&level));
+            self.request(Call::new("logging/setLevel", params, call.host, SET_LEVEL_TIMEOUT))
+                .await
+                .ok();
+        }
+    }
+}
+
+impl Line {
+    pub(super) async fn send_for_host(&self, call: Call<'_>) -> Outcome {
+        let host = call.host;
+        self.send(call, Some(host)).await
+    }
+
+    pub(super) async fn send(&self, call: Call<'_>, owner: Option<&Host>) -> Outcome {
+        let revision = self.greeting.revision;
+        let mut meta = call.params.object("_meta").unwrap_or_default();
+        if revision.is_stateless() {
+            meta = stateless_meta(meta, call.host, revision);
+        }
+        self.transport.exchange(call, meta, owner, revision).await
+    }
+}

@@ -1,0 +1,198 @@
+//! What both HTTP transports share: the client, credentials, and reading bodies within a bound.
+
+use std::{
+    error::Error,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use http::{
+    HeaderMap, HeaderName, HeaderValue, Method, StatusCode,
+    header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE},
+};
+use reqwest::{Client, Response, redirect};
+use url::Url;
+
+use super::{Credentials, Failure, Remote};
+use crate::{
+    Fault,
+    sse::{Decoder, Event},
+};
+
+pub(super) const EVENT_STREAM: &str = "text/event-stream";
+pub(super) const JSON: &str = "application/json";
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+/// Shorter than the 5 s after which Node and uvicorn close an idle connection. A request sent just
+/// as they do would have an unknown outcome.
+const POOL_IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+const MAX_REDIRECTS: usize = 5;
+
+/// One pool for the process, built at first use since reading the system's certificates is slow.
+static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| {
+    // The configured headers are secrets of one origin, and only 307 and 308 keep a POST's body.
+    let same_origin = redirect::Policy::custom(|attempt| {
+        let is_home = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+        let keeps_body = matches!(attempt.status().as_u16(), 307 | 308);
+        if is_home && keeps_body && attempt.previous().len() <= MAX_REDIRECTS {
+            attempt.follow()
+        } else {
+            attempt.stop()
+        }
+    });
+    Client::builder()
+        .user_agent(concat!("toolfold/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        .pool_idle_timeout(POOL_IDLE_TIMEOUT)
+        .redirect(same_origin)
+        .build()
+});
+
+pub(super) struct HttpClient {
+    pub(super) url: Url,
+    headers: HeaderMap,
+    credentials: Option<Arc<dyn Credentials>>,
+}
+
+/// The events of one response.
+pub(super) struct Events {
+    response: Response,
+    pub(super) decoder: Decoder,
+}
+
+impl HttpClient {
+    pub(super) fn new(remote: &Remote) -> Result<Self, Failure> {
+        let url = Url::parse(&remote.url)
+            .map_err(|error| Failure::NotDelivered(format!("its `url` is not valid: {error}")))?;
+        let mut headers = HeaderMap::new();
+        for (name, value) in &remote.headers {
+            let invalid =
+                || Failure::NotDelivered(format!("its header `{name}` is not valid in HTTP"));
+            let value = sensitive(value.trim()).ok_or_else(invalid)?;
+            headers.insert(HeaderName::try_from(name).map_err(|_| invalid())?, value);
+        }
+        let credentials =
+            remote.credentials.clone().filter(|_| !headers.contains_key(AUTHORIZATION));
+        Ok(Self { url, headers, credentials })
+    }
+
+    /// Sends a request, and once more if a refused token could be renewed.
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        url: &Url,
+        own_headers: HeaderMap,
+        body: Option<Bytes>,
+    ) -> Result<Response, Failure> {
+        let client = CLIENT.as_ref().map_err(|error| Failure::NotDelivered(causes(error)))?;
+        let attempt = async |token: Option<&str>| {
+            let mut request = reqwest::Request::new(method.clone(), url.clone());
+            *request.headers_mut() = self.headers.clone();
+            request.headers_mut().extend(own_headers.clone());
+            if let Some(bearer) = token.and_then(|token| sensitive(&format!("Bearer {token}"))) {
+                request.headers_mut().insert(AUTHORIZATION, bearer);
+            }
+            *request.body_mut() = body.clone().map(Into::into);
+            authorized(client.execute(request).await.map_err(classify)?)
+        };
+        let Some(credentials) = &self.credentials else { return attempt(None).await };
+        let token = credentials.token().await;
+        let outcome = attempt(token.as_deref()).await;
+        if let Err(Failure::Unauthorized { challenge, .. }) = &outcome
+            && let Some(renewed) = credentials.renew(token.as_deref(), challenge).await
+        {
+            return attempt(Some(&renewed)).await;
+        }
+        outcome
+    }
+}
+
+impl Events {
+    pub(super) fn new(response: Response, limit: usize) -> Self {
+        Self { response, decoder: Decoder::new(limit) }
+    }
+
+    /// The next event, or `None` at the stream's end.
+    pub(super) async fn next(&mut self) -> Result<Option<Event>, Failure> {
+        loop {
+            if let Some(event) = self.decoder.pop() {
+                return Ok(Some(event));
+            }
+            let Some(chunk) = self.response.chunk().await.map_err(classify)? else {
+                return Ok(None);
+            };
+            self.decoder
+                .push(&chunk)
+                .map_err(|limit| Failure::Unreadable(Fault::TooLarge(limit.0)))?;
+        }
+    }
+
+    /// Reads on briefly in the background. A response that is dropped before its end takes its
+    /// connection with it, and the next request would pay for a new one.
+    pub(super) fn release(mut self) {
+        let end = async move { self.response.chunk().await.ok() };
+        tokio::spawn(tokio::time::timeout(Duration::from_secs(1), end));
+    }
+}
+
+pub(super) fn is_event_stream(response: &Response) -> bool {
+    let kind = response.headers().get(CONTENT_TYPE).map(HeaderValue::as_bytes).unwrap_or_default();
+    let essence = kind.get(..EVENT_STREAM.len()).unwrap_or_default();
+    response.status().is_success() && essence.eq_ignore_ascii_case(EVENT_STREAM.as_bytes())
+}
+
+pub(super) async fn read_body(mut response: Response, limit: usize) -> Result<Bytes, Failure> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(classify)? {
+        if body.len() + chunk.len() > limit {
+            return Err(Failure::Unreadable(Fault::TooLarge(limit)));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body.into())
+}
+
+/// The failure for a response that holds no JSON-RPC answer.
+pub(super) fn unexpected(status: StatusCode, body: &[u8]) -> Failure {
+    /// A short body explains the status. A long one is a web page, and cutting it could leave half
+    /// of a secret, which would no longer be recognised.
+    const EXCERPT_BYTES: usize = 500;
+    let excerpt = if body.is_empty() || body.len() > EXCERPT_BYTES {
+        status.canonical_reason().unwrap_or_default().into()
+    } else {
+        String::from_utf8_lossy(body).into()
+    };
+    Failure::Status { status: status.as_u16(), excerpt }
+}
+
+fn authorized(response: Response) -> Result<Response, Failure> {
+    let status = response.status().as_u16();
+    let challenges = response.headers().get_all(WWW_AUTHENTICATE).iter();
+    let challenge = challenges.filter_map(|it| it.to_str().ok()).collect::<Vec<_>>().join(", ");
+    if status == 401 || status == 403 && !challenge.is_empty() {
+        return Err(Failure::Unauthorized { status, challenge });
+    }
+    Ok(response)
+}
+
+fn sensitive(value: &str) -> Option<HeaderValue> {
+    let mut value = HeaderValue::try_from(value).ok()?;
+    value.set_sensitive(true);
+    Some(value)
+}
+
+fn classify(error: reqwest::Error) -> Failure {
+    let never_sent = error.is_connect() || error.is_builder();
+    // A URL's path and query may be secrets.
+    let causes = causes(&error.without_url());
+    if never_sent {
+        Failure::NotDelivered(format!("it could not be reached: {causes}"))
+    } else {
+        Failure::Broken(format!("the connection broke: {causes}"))
+    }
+}
+
+fn causes(error: &(dyn Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |&error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}

@@ -1,0 +1,138 @@
+//! The stdio transport: a child process, its three pipes, and its end.
+
+use std::{collections::VecDeque, process::ExitStatus, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::{
+    process::{ChildStderr, ChildStdin, ChildStdout},
+    sync::mpsc,
+    time::timeout,
+};
+use tokio_util::{
+    sync::CancellationToken,
+    task::{AbortOnDropHandle, TaskTracker},
+};
+
+use super::{Failure, Program, switchboard::Switchboard, tree::Tree};
+use crate::{
+    Message,
+    lines::{Lines, write_waiting},
+};
+
+/// Time for a server to leave by itself once its input is closed.
+const EXIT_GRACE: Duration = Duration::from_secs(1);
+/// Time for the last output of a process that has exited. A grandchild may hold the pipes open.
+const LAST_WORDS_GRACE: Duration = Duration::from_millis(250);
+/// A longer line of stderr is a dump, not a message.
+const STDERR_LINE_BYTES: usize = 64 * 1024;
+/// The end of a traceback, which is where its cause is.
+const TAIL_BYTES: usize = 1200;
+
+pub(super) struct Process {
+    supervisor: TaskTracker,
+}
+
+/// The last lines of stderr. They are kept whole, so that a secret in them can still be recognised.
+#[derive(Default)]
+struct Tail {
+    lines: VecDeque<String>,
+    bytes: usize,
+}
+
+impl Process {
+    /// The process runs until it exits or the switchboard is closed.
+    pub(super) fn start(
+        program: &Program,
+        switchboard: Arc<Switchboard>,
+        queue: mpsc::Receiver<Message>,
+    ) -> Result<Self, Failure> {
+        let (mut tree, (stdin, stdout, stderr)) = Tree::spawn(program)?;
+        let supervisor = TaskTracker::new();
+        supervisor.spawn(async move {
+            let (tail, deaf) = (Arc::new(Mutex::new(Tail::default())), CancellationToken::new());
+            let writer = AbortOnDropHandle::new(tokio::spawn(write(stdin, queue, deaf.clone())));
+            let mut reader =
+                AbortOnDropHandle::new(tokio::spawn(read(stdout, switchboard.clone())));
+            let drainer = tokio::spawn(drain(stderr, switchboard.clone(), tail.clone()));
+            let mut drainer = AbortOnDropHandle::new(drainer);
+            // All are safe to cancel, and each means that the process is of no further use.
+            tokio::select! {
+                () = switchboard.closed.cancelled() => {}
+                () = deaf.cancelled() => {}
+                _ = &mut reader => {}
+                _ = tree.exited() => {}
+            }
+            drop(writer);
+            let status = timeout(EXIT_GRACE, tree.exited()).await.ok().flatten();
+            switchboard.retire(&describe_end(status));
+            let last_words = async {
+                if !reader.is_finished() {
+                    reader.await.ok();
+                }
+                (&mut drainer).await.ok();
+            };
+            timeout(LAST_WORDS_GRACE, last_words).await.ok();
+            switchboard.close(&(describe_end(status) + &tail.lock().quote()));
+            tree.end().await;
+        });
+        supervisor.close();
+        Ok(Self { supervisor })
+    }
+
+    pub(super) async fn ended(&self) {
+        self.supervisor.wait().await;
+    }
+}
+
+async fn write(mut stdin: ChildStdin, mut queue: mpsc::Receiver<Message>, deaf: CancellationToken) {
+    while let Some(message) = queue.recv().await
+        && write_waiting(&mut stdin, message, &mut queue).await.is_ok()
+    {}
+    deaf.cancel();
+}
+
+async fn read(stdout: ChildStdout, switchboard: Arc<Switchboard>) {
+    let mut lines = Lines::new(stdout, switchboard.max_message_bytes);
+    while let Some(line) = lines.next().await {
+        match line {
+            Ok(line) => switchboard.deliver(line, None).await,
+            Err(oversized) => switchboard.route(Err(oversized), None).await,
+        }
+    }
+}
+
+/// An unread pipe would freeze the child once it is full.
+async fn drain(stderr: ChildStderr, switchboard: Arc<Switchboard>, tail: Arc<Mutex<Tail>>) {
+    let mut lines = Lines::new(stderr, STDERR_LINE_BYTES);
+    while let Some(line) = lines.next().await {
+        if let Ok(line) = line {
+            let line = String::from_utf8_lossy(line.trim_ascii());
+            switchboard.listener.printed(&line);
+            tail.lock().push(line.into_owned());
+        }
+    }
+}
+
+fn describe_end(status: Option<ExitStatus>) -> String {
+    match status {
+        Some(status) => format!("its process ended ({status})"),
+        None => "its process closed the connection".to_owned(),
+    }
+}
+
+impl Tail {
+    fn push(&mut self, line: String) {
+        self.bytes += line.len();
+        self.lines.push_back(line);
+        while self.bytes > TAIL_BYTES && self.lines.len() > 1 {
+            self.bytes -= self.lines.pop_front().map_or(0, |line| line.len());
+        }
+    }
+
+    fn quote(&mut self) -> String {
+        if self.lines.is_empty() {
+            return String::new();
+        }
+        format!("; it last printed: {}", self.lines.make_contiguous().join(" | "))
+    }
+}

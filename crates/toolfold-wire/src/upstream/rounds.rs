@@ -1,0 +1,56 @@
+//! Lets a stateless upstream question a host of the handshake era (SEP-2322).
+//!
+//! Each `input_required` result becomes requests to the host, and then the call again.
+
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+
+use super::{Call, Failure, connection::Line, switchboard::Outcome};
+use crate::{Host, Json, Object};
+
+/// A dialogue of a few forms is usual. A server that never stops asking is broken.
+const MAX_ROUNDS: usize = 100;
+/// A round with no question is a server asking to be polled.
+const POLL_PAUSE: Duration = Duration::from_millis(100);
+/// Long enough for a person to fill in a form.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(3600);
+
+pub(super) async fn call(line: &Line, mut call: Call<'_>) -> Outcome {
+    if call.host.is_stateless() {
+        return line.send_for_host(call).await;
+    }
+    for _ in 0..MAX_ROUNDS {
+        let result = line.send_for_host(call.clone()).await?;
+        if result.string("resultType").as_deref() != Some("input_required") {
+            return Ok(result);
+        }
+        call.params.remove("inputResponses");
+        call.params.remove("requestState");
+        match result.object("inputRequests").filter(|requests| !requests.is_empty()) {
+            Some(requests) => {
+                call.params.set("inputResponses", ask_all(&requests, call.host).await?)
+            }
+            None => tokio::time::sleep(POLL_PAUSE).await,
+        }
+        if let Some(state) = result.get("requestState") {
+            call.params.set("requestState", state.clone());
+        }
+    }
+    Err(Failure::Unanswered(format!("it asked {MAX_ROUNDS} times, which is the limit")))
+}
+
+async fn ask_all(requests: &Object, host: &Host) -> Result<Object, Failure> {
+    let asking = try_join_all(requests.iter().map(|(_, request)| ask(request, host)));
+    let answers = tokio::time::timeout(ANSWER_TIMEOUT, asking).await;
+    let answers = answers.or(Err(Failure::Unanswered("none came within an hour".into())))??;
+    let keyed = requests.iter().zip(answers);
+    Ok(keyed.fold(Object::new(), |responses, ((key, _), answer)| responses.with(key, answer)))
+}
+
+async fn ask(request: &Json, host: &Host) -> Result<Object, Failure> {
+    let request = request.as_object().unwrap_or_default();
+    let method = request.string("method").unwrap_or_default();
+    let answer = host.ask(&method, request.object("params").unwrap_or_default()).await;
+    answer.map_err(|error| Failure::Unanswered(error.message()))
+}

@@ -1,0 +1,306 @@
+//! Matches what an upstream sends to the request, and so the host, that it belongs to.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::Instant,
+};
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+
+use super::{Failure, Listener, Options};
+use crate::{Host, Json, Malformed, Message, Notification, Object, Request, Response, RpcError};
+
+/// Messages that may wait for an upstream that is not reading, before their senders do.
+const OUTGOING_MESSAGES: usize = 1024;
+/// Each question waits for a person or a model, so a real server has a few open.
+const MAX_OPEN_QUESTIONS: usize = 256;
+/// Enough of a stray line to recognise it in a log.
+const NOISE_BYTES: usize = 2000;
+
+pub(super) type Outcome = Result<Object, Failure>;
+
+pub(super) struct Switchboard {
+    pub(super) listener: Arc<dyn Listener>,
+    pub(super) max_message_bytes: usize,
+    /// What the transport is to send that no caller waits for.
+    pub(super) outgoing: mpsc::Sender<Message>,
+    pub(super) closed: CancellationToken,
+    is_shared: bool,
+    state: Mutex<State>,
+}
+
+struct State {
+    last_id: u64,
+    pending: BTreeMap<u64, Pending>,
+    by_progress_token: HashMap<Json, u64>,
+    /// The upstream's open questions by their ids.
+    questions: HashMap<Json, Question>,
+    last_answered: Option<Instant>,
+    /// Gets what arrives while no request is pending.
+    latest_host: Host,
+    close_reason: Option<String>,
+}
+
+struct Pending {
+    outcome: oneshot::Sender<Outcome>,
+    /// `None` for requests of Toolfold's own, which no question belongs to.
+    host: Option<Host>,
+    progress_token: Option<Json>,
+    last_heard: Instant,
+}
+
+struct Question {
+    owner: Option<u64>,
+    _asking: AbortOnDropHandle<()>,
+}
+
+/// A request's place on the switchboard. Dropping it before the answer cancels the request.
+pub(super) struct Ticket<'a> {
+    pub(super) id: u64,
+    pub(super) outcome: oneshot::Receiver<Outcome>,
+    /// False where the specification forbids the notification, or a closed stream replaces it.
+    pub(super) announces_cancellation: bool,
+    switchboard: &'a Switchboard,
+}
+
+impl Switchboard {
+    pub(super) fn new(options: &Options) -> (Arc<Self>, mpsc::Receiver<Message>) {
+        let (outgoing, queue) = mpsc::channel(OUTGOING_MESSAGES);
+        let state = State {
+            last_id: 0,
+            pending: BTreeMap::new(),
+            by_progress_token: HashMap::new(),
+            questions: HashMap::new(),
+            last_answered: None,
+            latest_host: options.host.clone(),
+            close_reason: None,
+        };
+        let switchboard = Self {
+            listener: options.listener.clone(),
+            max_message_bytes: options.max_message_bytes,
+            outgoing,
+            closed: CancellationToken::new(),
+            is_shared: options.is_shared,
+            state: Mutex::new(state),
+        };
+        (Arc::new(switchboard), queue)
+    }
+
+    /// Gives a request its id. The host's progress token in `meta` is kept unless it is in use.
+    pub(super) fn enter(
+        &self,
+        host: Option<&Host>,
+        meta: &mut Object,
+    ) -> Result<Ticket<'_>, Failure> {
+        let mut state = self.state.lock();
+        if let Some(reason) = &state.close_reason {
+            return Err(Failure::Closed(reason.clone()));
+        }
+        state.last_id += 1;
+        let id = state.last_id;
+        let progress_token = meta.get("progressToken").cloned().map(|mut token| {
+            if state.by_progress_token.contains_key(&token) {
+                token = Json::of(&crate::random_token());
+                meta.set("progressToken", token.clone());
+            }
+            state.by_progress_token.insert(token.clone(), id);
+            token
+        });
+        if let Some(host) = host.filter(|_| !self.is_shared) {
+            state.latest_host = host.clone();
+        }
+        let (sender, outcome) = oneshot::channel();
+        let (host, last_heard) = (host.cloned(), Instant::now());
+        state.pending.insert(id, Pending { outcome: sender, host, progress_token, last_heard });
+        Ok(Ticket { id, outcome, announces_cancellation: true, switchboard: self })
+    }
+
+    /// Takes what the transport has read. `stream` is the request whose own stream carried it.
+    pub(super) async fn deliver(self: &Arc<Self>, bytes: Bytes, stream: Option<u64>) {
+        let Some(batch) = Message::parse_batch(&bytes) else {
+            let message = Message::parse(bytes.clone());
+            if message.as_ref().is_err_and(|malformed| !malformed.is_response) {
+                self.listener
+                    .printed(&String::from_utf8_lossy(&bytes[..bytes.len().min(NOISE_BYTES)]));
+            }
+            return self.route(message, stream).await;
+        };
+        for message in batch {
+            self.route(message, stream).await;
+        }
+    }
+
+    pub(super) async fn route(
+        self: &Arc<Self>,
+        message: Result<Message, Malformed>,
+        stream: Option<u64>,
+    ) {
+        match message {
+            Ok(Message::Response(Response { id, outcome })) => {
+                // An HTTP server that could not read the id still answers on the request's stream.
+                if let Some(id) = read_id(&id).or(stream) {
+                    self.finish(id, outcome.map_err(Failure::Answered));
+                }
+            }
+            Ok(Message::Request(request)) => self.relay_question(request, stream),
+            Ok(Message::Notification(notification)) => self.relay(notification, stream).await,
+            Err(Malformed { id, is_response: true, fault }) => {
+                if let Some(id) = id.as_ref().and_then(read_id).or(stream) {
+                    self.finish(id, Err(Failure::Unreadable(fault)));
+                }
+            }
+            Err(_) => {}
+        }
+    }
+
+    pub(super) fn finish(&self, id: u64, outcome: Outcome) {
+        let pending = self.state.lock().remove(id);
+        if let Some(pending) = pending {
+            pending.outcome.send(outcome).ok();
+        }
+    }
+
+    pub(super) fn is_pending(&self, id: u64) -> bool {
+        self.state.lock().pending.contains_key(&id)
+    }
+
+    /// Takes no more requests. Those that are pending may still be answered.
+    pub(super) fn retire(&self, reason: &str) {
+        self.state.lock().close_reason.get_or_insert_with(|| reason.to_owned());
+        self.closed.cancel();
+    }
+
+    /// Takes no more requests, and fails those that are pending.
+    pub(super) fn close(&self, reason: &str) {
+        self.retire(reason);
+        let mut state = self.state.lock();
+        state.questions.clear();
+        for pending in std::mem::take(&mut state.pending).into_values() {
+            pending.outcome.send(Err(Failure::Broken(reason.to_owned()))).ok();
+        }
+    }
+
+    pub(super) fn close_reason(&self) -> Option<String> {
+        self.state.lock().close_reason.clone()
+    }
+
+    /// How long ago the upstream last had an answer from a host; zero while it waits for one.
+    pub(super) fn since_last_answer(&self) -> Option<Duration> {
+        let state = self.state.lock();
+        if state.questions.is_empty() {
+            Some(state.last_answered?.elapsed())
+        } else {
+            Some(Duration::ZERO)
+        }
+    }
+
+    async fn relay(&self, notification: Notification, stream: Option<u64>) {
+        match &*notification.method {
+            "notifications/progress" => {
+                let token = notification.params.get("progressToken");
+                let host = token.and_then(|token| self.state.lock().heard_progress(token));
+                if let Some(host) = host {
+                    host.progress(notification).await;
+                }
+            }
+            "notifications/message" | "notifications/elicitation/complete" => {
+                let (_, host) = self.owner(&self.state.lock(), stream);
+                host.notify(notification).await;
+            }
+            "notifications/cancelled" => {
+                let id = notification.params.get("requestId");
+                let _withdrawn = id.and_then(|id| self.state.lock().questions.remove(id));
+            }
+            _ => self.listener.notified(notification),
+        }
+    }
+
+    fn relay_question(self: &Arc<Self>, request: Request, stream: Option<u64>) {
+        let Request { id, method, params } = request;
+        let mut state = self.state.lock();
+        let at_once = if method == "ping" {
+            Some(Ok(Object::new()))
+        } else {
+            let why = format_args!("{MAX_OPEN_QUESTIONS} questions are open, which is the limit.");
+            (state.questions.len() >= MAX_OPEN_QUESTIONS).then(|| Err(RpcError::internal(why)))
+        };
+        if let Some(outcome) = at_once {
+            self.outgoing.try_send(Response { id, outcome }.into()).ok();
+            return;
+        }
+        let (owner, host) = self.owner(&state, stream);
+        let (switchboard, key) = (self.clone(), id.clone());
+        let asking = tokio::spawn(async move {
+            let outcome = host.ask(&method, params).await;
+            let was_answered = outcome.is_ok();
+            switchboard.outgoing.send(Response { id: id.clone(), outcome }.into()).await.ok();
+            let mut state = switchboard.state.lock();
+            state.last_answered = was_answered.then(Instant::now).or(state.last_answered);
+            if let Some(pending) = owner.and_then(|owner| state.pending.get_mut(&owner)) {
+                pending.last_heard = Instant::now();
+            }
+            state.questions.remove(&id);
+        });
+        state.questions.insert(key, Question { owner, _asking: AbortOnDropHandle::new(asking) });
+    }
+
+    /// On stdio nothing says which request a question or log message belongs to. All requests on
+    /// an unshared connection have one caller, so the newest will do.
+    fn owner(&self, state: &State, stream: Option<u64>) -> (Option<u64>, Host) {
+        let hosted = |(id, pending): (&u64, &Pending)| Some((Some(*id), pending.host.clone()?));
+        let known = stream.and_then(|id| state.pending.get_key_value(&id)).and_then(hosted);
+        let guessed = || state.pending.iter().rev().filter(|_| !self.is_shared).find_map(hosted);
+        known.or_else(guessed).unwrap_or_else(|| (None, state.latest_host.clone()))
+    }
+}
+
+impl State {
+    fn remove(&mut self, id: u64) -> Option<Pending> {
+        let pending = self.pending.remove(&id)?;
+        if let Some(token) = &pending.progress_token {
+            self.by_progress_token.remove(token);
+        }
+        Some(pending)
+    }
+
+    fn heard_progress(&mut self, token: &Json) -> Option<Host> {
+        // The upstream may have spelled a string with other escapes than the host did.
+        let respelled = || self.by_progress_token.get(&Json::of(&token.as_str()?));
+        let pending =
+            self.pending.get_mut(self.by_progress_token.get(token).or_else(respelled)?)?;
+        pending.last_heard = Instant::now();
+        pending.host.clone()
+    }
+}
+
+impl Ticket<'_> {
+    /// When the request last showed life. Waiting for the host's answer counts as life.
+    pub(super) fn last_heard(&self) -> Instant {
+        let state = self.switchboard.state.lock();
+        let is_asking = state.questions.values().any(|question| question.owner == Some(self.id));
+        let pending = state.pending.get(&self.id).filter(|_| !is_asking);
+        pending.map_or_else(Instant::now, |pending| pending.last_heard)
+    }
+}
+
+impl Drop for Ticket<'_> {
+    fn drop(&mut self) {
+        let was_pending = self.switchboard.state.lock().remove(self.id).is_some();
+        if was_pending && self.announces_cancellation {
+            let cancellation = Notification::cancelling(Json::of(&self.id));
+            self.switchboard.outgoing.try_send(cancellation.into()).ok();
+        }
+    }
+}
+
+/// Our ids are numbers, which some servers send back as strings.
+fn read_id(id: &Json) -> Option<u64> {
+    id.text().trim_matches('"').parse().ok()
+}

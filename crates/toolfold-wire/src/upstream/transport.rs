@@ -1,0 +1,135 @@
+//! One request and its answer over whichever transport, without regard to what it means.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use tokio::time::Instant;
+
+use super::{
+    Call, Endpoint, Failure, Options,
+    legacy_sse::LegacySse,
+    process::Process,
+    streamable::Streamable,
+    switchboard::{Outcome, Switchboard},
+};
+use crate::{Host, Json, Message, Notification, Object, Request, Revision};
+
+/// However much progress it reports, a request ends after this many of its time-outs,
+/// which is an hour by default.
+const CEILING_IN_TIMEOUTS: u32 = 12;
+/// A short time-out is meant to catch silence, not to cut off work that reports progress.
+const LOWEST_CEILING: Duration = Duration::from_secs(600);
+
+pub(super) struct Transport {
+    pub(super) switchboard: Arc<Switchboard>,
+    pub(super) carrier: Carrier,
+}
+
+pub(super) enum Carrier {
+    Process(Process),
+    Streamable(Streamable),
+    LegacySse(LegacySse),
+}
+
+impl Transport {
+    pub(super) async fn open(endpoint: &Endpoint, options: &Options) -> Result<Self, Failure> {
+        let (switchboard, queue) = Switchboard::new(options);
+        let board = switchboard.clone();
+        let carrier = match endpoint {
+            Endpoint::Process(program) => Carrier::Process(Process::start(program, board, queue)?),
+            Endpoint::Http(remote) => Carrier::Streamable(Streamable::new(remote, board, queue)?),
+            Endpoint::Sse(remote) => {
+                Carrier::LegacySse(LegacySse::open(remote, board, queue).await?)
+            }
+        };
+        Ok(Self { switchboard, carrier })
+    }
+
+    /// Sends `call` with `meta` as its `_meta`, and waits for the answer. `owner` gets what the
+    /// upstream sends meanwhile. Dropping the future cancels the request.
+    pub(super) async fn exchange(
+        &self,
+        call: Call<'_>,
+        mut meta: Object,
+        owner: Option<&Host>,
+        revision: Revision,
+    ) -> Outcome {
+        let Call { method, mut params, timeout, tool_json, .. } = call;
+        let mut ticket = self.switchboard.enter(owner, &mut meta)?;
+        let ends_with_its_stream = self.streamable().is_some() && revision.is_stateless();
+        ticket.announces_cancellation =
+            !ends_with_its_stream && !matches!(method, "initialize" | "server/discover");
+        if !meta.is_empty() {
+            params.set("_meta", meta);
+        }
+        let (id, began) = (ticket.id, Instant::now());
+        let request = Request { id: Json::of(&id), method: method.into(), params };
+        let mut sending = pin!(async {
+            let sent = match self.streamable() {
+                Some(http) => Box::pin(http.request(id, request, revision, tool_json)).await,
+                None => self.queue(request.into()).await,
+            };
+            if let Err(failure) = sent {
+                self.switchboard.finish(id, Err(failure));
+            }
+            std::future::pending::<()>().await;
+        });
+        let ceiling = timeout.saturating_mul(CEILING_IN_TIMEOUTS).max(LOWEST_CEILING);
+        let mut patience = timeout;
+        loop {
+            // Safe to cancel: the first two are only borrowed, and the sleep is made anew.
+            tokio::select! {
+                biased;
+                () = &mut sending => {}
+                outcome = &mut ticket.outcome => {
+                    return outcome.unwrap_or_else(|_| Err(Failure::Broken("it was stopped".into())));
+                }
+                () = tokio::time::sleep(patience) => {}
+            }
+            let until_silent = timeout.saturating_sub(ticket.last_heard().elapsed());
+            patience = until_silent.min(ceiling.saturating_sub(began.elapsed()));
+            if patience.is_zero() {
+                return Err(Failure::TimedOut(if until_silent.is_zero() {
+                    timeout
+                } else {
+                    ceiling
+                }));
+            }
+        }
+    }
+
+    /// Returns once later requests can no longer overtake the notification.
+    pub(super) async fn notify(&self, notification: Notification) -> Result<(), Failure> {
+        match self.streamable() {
+            Some(http) => http.post(notification.into()).await,
+            None => self.queue(notification.into()).await,
+        }
+    }
+
+    pub(super) fn streamable(&self) -> Option<&Streamable> {
+        match &self.carrier {
+            Carrier::Streamable(http) => Some(http),
+            Carrier::Process(_) | Carrier::LegacySse(_) => None,
+        }
+    }
+
+    /// Ends the process or the session, and waits for that.
+    pub(super) async fn close(&self) {
+        self.switchboard.close("it was stopped");
+        match &self.carrier {
+            Carrier::Process(process) => process.ended().await,
+            Carrier::Streamable(http) => http.end_session().await,
+            Carrier::LegacySse(sse) => sse.disconnect(),
+        }
+    }
+
+    async fn queue(&self, message: Message) -> Result<(), Failure> {
+        let closed = |_| Failure::Closed("it no longer reads its input".into());
+        self.switchboard.outgoing.send(message).await.map_err(closed)
+    }
+}
+
+impl Drop for Transport {
+    fn drop(&mut self) {
+        self.switchboard.close("it was stopped");
+    }
+}
