@@ -1,0 +1,307 @@
+//! One server's entry, read from any host's spelling and not yet expanded.
+
+use std::time::Duration;
+
+use super::Problem;
+use super::dialect::Dialect;
+use super::keys::{self, Key};
+use super::node::{Node, Value};
+use super::template::{Part, Template};
+
+/// What an entry says, in one spelling.
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    pub command: Option<Template>,
+    pub args: Vec<Template>,
+    /// `None` removes an inherited variable.
+    pub env: Vec<(String, Option<Template>)>,
+    pub env_file: Option<Template>,
+    /// Variables that this server gets, if they are set, and others do not.
+    pub pass_env: Vec<String>,
+    pub cwd: Option<Template>,
+    pub url: Option<Template>,
+    pub transport: Option<Transport>,
+    pub headers: Vec<(String, Template)>,
+    /// Toolfold's name for each setting, and its value.
+    pub oauth: Vec<(&'static str, Node)>,
+    pub disabled: bool,
+    /// A tool must match every list.
+    pub only: Vec<Vec<String>>,
+    pub deny: Vec<String>,
+    pub timeout: Option<Duration>,
+    /// The settings that only Toolfold has.
+    pub options: Vec<(String, Node)>,
+    /// Tools that the host runs without asking.
+    pub approved: Vec<String>,
+    /// Tools that the host always asks about, each with its approval mode.
+    pub asked: Vec<(String, String)>,
+    /// Why only its host can reach this server.
+    pub obstacle: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transport {
+    Stdio,
+    Http,
+    Sse,
+}
+
+/// Hosts that count `timeout` in milliseconds have no use for less than this.
+const MIN_MILLISECONDS: f64 = 1000.0;
+/// Cline and Roo Code, which count `timeout` in seconds, take no more than this.
+const MAX_SECONDS: f64 = 3600.0;
+const SECOND: Duration = Duration::from_secs(1);
+
+/// Toolfold's spelling comes first.
+const OAUTH_KEYS: &[&[&str]] = &[
+    &["clientId", "client_id", "CLIENT_ID"],
+    &["clientSecret", "client_secret", "CLIENT_SECRET"],
+    &["scopes", "scope"],
+    &["callbackPort", "callback_port"],
+];
+
+impl Entry {
+    pub fn read(node: &Node, dialect: &Dialect) -> Result<Entry, Problem> {
+        let mut entry = Entry::default();
+        entry.read_members(node, dialect)?;
+        if entry.obstacle.is_none() {
+            entry.settle_transport(node, dialect)?;
+        }
+        Ok(entry)
+    }
+
+    /// Every text in which a variable can stand, but for OAuth's.
+    pub fn templates(&self) -> impl Iterator<Item = &Template> {
+        let single = [&self.command, &self.env_file, &self.cwd, &self.url].into_iter().flatten();
+        let env = self.env.iter().filter_map(|(_, value)| value.as_ref());
+        single.chain(&self.args).chain(env).chain(self.headers.iter().map(|(_, value)| value))
+    }
+
+    /// The environment variables that the entry gives to its server.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.templates()
+            .flat_map(Template::variables)
+            .chain(self.pass_env.iter().map(String::as_str))
+    }
+
+    fn read_members(&mut self, object: &Node, dialect: &Dialect) -> Result<(), Problem> {
+        for (name, node) in object.members()? {
+            let Some(key) = keys::entry_key(name, node)? else { continue };
+            // Hosts write null for a setting that is not given; a safety key has to say what it means.
+            let is_safety_key =
+                matches!(key, Key::Only | Key::Deny | Key::Disabled | Key::Enabled | Key::Own);
+            if is_safety_key || !matches!(node.value, Value::Null) {
+                self.read_member(key, name, node, object, dialect)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_member(
+        &mut self,
+        key: Key,
+        name: &str,
+        node: &Node,
+        parent: &Node,
+        dialect: &Dialect,
+    ) -> Result<(), Problem> {
+        let template = |node: &Node| node.text().map(|text| dialect.template(text, dialect.forms));
+        let value =
+            |node: &Node| node.text().map(|text| dialect.template(text, dialect.value_forms));
+        match key {
+            Key::Command => self.read_command(node, dialect)?,
+            Key::Args => {
+                self.args.extend(node.list()?.iter().map(template).collect::<Result<Vec<_>, _>>()?)
+            }
+            Key::Env => {
+                for (name, node) in node.members()? {
+                    let is_removed = matches!(node.value, Value::Null);
+                    self.env
+                        .push((name.clone(), if is_removed { None } else { Some(value(node)?) }));
+                }
+            }
+            Key::EnvFile => self.env_file = Some(template(node)?),
+            Key::PassEnv => {
+                for item in node.list()? {
+                    if item.get("source").is_some_and(|source| source.string() != Ok("local")) {
+                        self.obstacle = Some("it takes a variable from another machine".to_owned());
+                    }
+                    self.pass_env.push(item.get("name").unwrap_or(item).string()?.to_owned());
+                }
+            }
+            Key::Cwd => self.cwd = Some(template(node)?),
+            Key::Transport if node.is_object() => self.read_members(node, dialect)?,
+            Key::Type | Key::Transport => self.read_transport(node)?,
+            Key::Url | Key::HttpUrl => {
+                set_once(&mut self.url, dialect.template(node.string()?, dialect.forms), node)?;
+                self.transport =
+                    self.transport.or((key == Key::HttpUrl).then_some(Transport::Http));
+            }
+            Key::Headers => {
+                for (name, node) in node.members()? {
+                    self.headers.push((name.clone(), value(node)?));
+                }
+            }
+            Key::BearerVariable => {
+                let token = Part::Variable { name: node.string()?.to_owned(), fallback: None };
+                self.headers.push((
+                    "Authorization".to_owned(),
+                    Template(vec![Part::Text("Bearer ".to_owned()), token]),
+                ));
+            }
+            Key::HeaderVariables => {
+                for (header, node) in node.members()? {
+                    let variable = Part::Variable {
+                        name: node.string()?.to_owned(),
+                        fallback: Some(String::new()),
+                    };
+                    self.headers.push((header.clone(), Template(vec![variable])));
+                }
+            }
+            Key::OAuth if node.is_object() => self.read_oauth(node)?,
+            Key::Disabled => self.disabled |= node.bool()?,
+            Key::Enabled => self.disabled |= !node.bool()?,
+            Key::Tools if node.is_object() => {
+                for (tool, settings) in node.members()? {
+                    self.read_tool_settings(tool, settings)?;
+                }
+            }
+            Key::Only | Key::Tools => self.only.push(node.strings()?),
+            Key::OnlyUnlessEmpty => {
+                self.only.extend(Some(node.strings()?).filter(|only| !only.is_empty()))
+            }
+            Key::Deny => self.deny.extend(node.strings()?),
+            Key::TimeoutSeconds => self.timeout = Some(node.duration(SECOND)?),
+            Key::Timeout => {
+                let unit = dialect.timeout_unit.unwrap_or(timeout_unit(node.number()?, parent));
+                self.timeout = self
+                    .timeout
+                    .or(Some(node.duration(unit)?).filter(|timeout| !timeout.is_zero()));
+            }
+            Key::Own => self.options.push((name.to_owned(), node.clone())),
+            Key::Approvals if node.bool() == Ok(true) => self.approved.push("*".to_owned()),
+            Key::Approvals => self.approved.extend(node.strings().unwrap_or_default()),
+            Key::ApprovalMode => self.read_approval_mode("*", node)?,
+            Key::HostOnly if node.bool() != Ok(false) => {
+                self.obstacle = Some(format!("only its host knows `{name}`"))
+            }
+            Key::OAuth | Key::HostOnly | Key::Foreign => {}
+        }
+        Ok(())
+    }
+
+    /// A program, a list of the program and its arguments, or an object with `path`, `args` and `env`.
+    fn read_command(&mut self, node: &Node, dialect: &Dialect) -> Result<(), Problem> {
+        let (program, arguments) = match (&node.value, node.get("path")) {
+            (Value::List(words), _) => {
+                words.split_first().ok_or_else(|| node.problem("must name a program"))?
+            }
+            (_, Some(path)) => {
+                self.read_members(node, dialect)?;
+                (path, &[][..])
+            }
+            _ => (node, &[][..]),
+        };
+        let arguments = arguments
+            .iter()
+            .map(|word| word.text().map(|text| dialect.template(text, dialect.forms)));
+        self.args.splice(..0, arguments.collect::<Result<Vec<_>, _>>()?);
+        if program.string()?.trim().is_empty() {
+            return Err(program.problem("must name a program"));
+        }
+        set_once(&mut self.command, dialect.template(program.string()?, dialect.forms), node)
+    }
+
+    fn read_transport(&mut self, node: &Node) -> Result<(), Problem> {
+        match node.string()?.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
+            "stdio" | "local" => self.transport = Some(Transport::Stdio),
+            "http" | "streamablehttp" => self.transport = Some(Transport::Http),
+            "sse" => self.transport = Some(Transport::Sse),
+            "remote" => {}
+            "ws" | "websocket" => {
+                self.obstacle = Some("Toolfold has no WebSocket transport".to_owned())
+            }
+            "builtin" | "platform" | "frontend" | "inlinepython" | "sdk" => {
+                self.obstacle = Some("it runs inside its host".to_owned());
+            }
+            _ => return Err(node.problem("must be one of \"stdio\", \"http\", \"sse\"")),
+        }
+        Ok(())
+    }
+
+    fn read_oauth(&mut self, object: &Node) -> Result<(), Problem> {
+        for (name, node) in object.members()? {
+            match OAUTH_KEYS.iter().find(|names| names.contains(&name.as_str())) {
+                Some(names) => self.oauth.push((names[0], node.clone())),
+                None => {
+                    keys::refuse_near_miss(name, node, OAUTH_KEYS.iter().map(|names| names[0]))?;
+                    keys::refuse_misplaced(name, node)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_tool_settings(&mut self, tool: &str, settings: &Node) -> Result<(), Problem> {
+        if settings.get("enabled").unwrap_or(settings).bool() == Ok(false) {
+            self.deny.push(tool.to_owned());
+        } else if let Some(key) =
+            ["only", "deny"].into_iter().find(|key| *key == tool && !settings.is_object())
+        {
+            keys::refuse_misplaced(key, settings)?;
+        }
+        settings.get("approval_mode").map_or(Ok(()), |mode| self.read_approval_mode(tool, mode))
+    }
+
+    fn read_approval_mode(&mut self, tool: &str, mode: &Node) -> Result<(), Problem> {
+        match mode.string()? {
+            "auto" => {}
+            "approve" => self.approved.push(tool.to_owned()),
+            asks => self.asked.push((tool.to_owned(), asks.to_owned())),
+        }
+        Ok(())
+    }
+
+    fn settle_transport(&mut self, node: &Node, dialect: &Dialect) -> Result<(), Problem> {
+        match (&self.command, &self.url, self.transport) {
+            (Some(_), Some(_), None) => {
+                return Err(node.problem("has both `command` and `url`; keep one"));
+            }
+            (Some(_), _, Some(Transport::Stdio) | None) => self.url = None,
+            (_, Some(_), Some(Transport::Http | Transport::Sse)) => self.command = None,
+            (_, Some(_), None) => self.transport = dialect.url_is_sse.then_some(Transport::Sse),
+            (None, None, _)
+                if self.disabled
+                    || ["settings", "source", "enabled"]
+                        .iter()
+                        .any(|key| node.get(key).is_some()) =>
+            {
+                self.obstacle = Some("the entry does not say how to start it".to_owned());
+            }
+            (None, None, _) => {
+                return Err(node.problem("needs a `command` to run or a `url` to reach"));
+            }
+            (None, _, _) => {
+                return Err(node.problem("is of type \"stdio\", so it needs a `command`"));
+            }
+            (_, None, _) => return Err(node.problem("is of a remote type, so it needs a `url`")),
+        }
+        Ok(())
+    }
+}
+
+fn set_once(slot: &mut Option<Template>, value: Template, node: &Node) -> Result<(), Problem> {
+    slot.replace(value)
+        .map_or(Ok(()), |_| Err(node.problem("repeats another key of this entry; keep one")))
+}
+
+/// The unit of a pasted `timeout`. Where the ranges overlap, the keys that Cline and Roo Code write decide.
+fn timeout_unit(number: f64, entry: &Node) -> Duration {
+    let counts_seconds =
+        ["autoApprove", "alwaysAllow", "disabled"].iter().any(|key| entry.get(key).is_some());
+    if number < MIN_MILLISECONDS || counts_seconds && number <= MAX_SECONDS {
+        SECOND
+    } else {
+        Duration::from_millis(1)
+    }
+}

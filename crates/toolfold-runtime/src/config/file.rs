@@ -1,0 +1,253 @@
+//! The top level of a config: Toolfold's settings, its profiles, and wherever a host keeps its servers.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use toolfold_core::{Filter, Mode, Rules, server_name};
+
+use super::dialect::Dialect;
+use super::entry::Entry;
+use super::host_rules::HostRules;
+use super::node::Node;
+use super::variables::{self, Variables};
+use super::{Config, DEFAULT_MODEL, Endpoint, Problem, Profile, Search, ServerConfig, keys};
+
+/// Toolfold's top-level keys. A new one goes here, in `Reader::setting` and in `config.schema.json`.
+const KEYS: &[&str] =
+    &["mcpServers", "mode", "search", "deriveSummaries", "maxMessageBytes", "profiles"];
+/// Hosts' top-level keys that resemble ours.
+const FOREIGN_KEYS: &[&str] = &["model", "models", "preview", "excludeTools"];
+const PROFILE_KEYS: &[&str] = &["servers", "only", "deny"];
+const MODES: &[(&str, Mode)] =
+    &[("auto", Mode::Auto), ("fold", Mode::Fold), ("grow", Mode::Grow), ("flat", Mode::Flat)];
+
+/// The objects in which hosts keep their servers. Toolfold's own comes first.
+pub const SERVER_TABLES: &[&[&str]] = &[
+    &["mcpServers"],
+    &["servers"],
+    &["mcp_servers"],
+    &["context_servers"],
+    &["mcp", "servers"],
+    &["mcp"],
+];
+
+/// A server's entry and its place in a file.
+pub struct Listed<'a> {
+    /// One of [`SERVER_TABLES`], or nothing in a file of bare entries.
+    pub table: &'static [&'static str],
+    pub key: &'a str,
+    pub node: &'a Node,
+}
+
+struct Reader<'a> {
+    variables: &'a Variables,
+    config: Config,
+    defaults: Rules,
+    /// The variables that the config uses, which only the servers that they are given to inherit.
+    given: BTreeSet<String>,
+}
+
+/// Every server entry of a file, in any host's layout.
+pub fn entries(root: &Node) -> Result<Vec<Listed<'_>>, Problem> {
+    let mut listed = Vec::new();
+    for &table in SERVER_TABLES {
+        for (key, node) in root.at(table).map(Node::members).transpose()?.unwrap_or_default() {
+            // Gemini CLI and VS Code keep settings under `mcp`, where opencode keeps servers.
+            if table != ["mcp"] || node.is_object() && key != "servers" {
+                listed.push(Listed { table, key, node });
+            } else {
+                keys::refuse_misplaced(key, node)?;
+            }
+        }
+    }
+    if !SERVER_TABLES.iter().any(|table| root.at(table).is_some()) {
+        let bare = root
+            .members()?
+            .iter()
+            .filter(|(key, node)| !KEYS.contains(&key.as_str()) && is_entry(node));
+        listed.extend(bare.map(|(key, node)| Listed { table: &[], key, node }));
+    }
+    Ok(listed)
+}
+
+pub(super) fn read(root: &Node, variables: &Variables) -> Result<Config, Problem> {
+    let mut reader = Reader {
+        variables,
+        config: Config::default(),
+        defaults: Rules::default(),
+        given: BTreeSet::new(),
+    };
+    let listed = entries(root)?;
+    // Zed and opencode have a `search`, `profiles` or `mode` of their own.
+    let is_foreign = root.get("mcpServers").is_none()
+        && ["context_servers", "mcp"].iter().any(|key| root.get(key).is_some());
+    let is_bare = listed.first().is_some_and(|first| first.table.is_empty());
+    for (name, node) in root.members()? {
+        if SERVER_TABLES.iter().any(|table| table[0] == name) || is_bare && is_entry(node) {
+            continue;
+        }
+        if !is_foreign || name == "mode" && !node.is_object() {
+            reader.setting(name, node)?;
+        } else {
+            keys::refuse_misplaced(name, node)?;
+        }
+    }
+    let names = reader.servers(root, &listed)?;
+    if let Some(profiles) = root.get("profiles").filter(|_| !is_foreign) {
+        for (name, node) in profiles.members()? {
+            let profile = profile(node, &names, &reader.config.servers)?;
+            reader.config.profiles.insert(name.clone(), profile);
+        }
+    }
+    Ok(reader.finish())
+}
+
+impl Reader<'_> {
+    fn setting(&mut self, name: &str, node: &Node) -> Result<(), Problem> {
+        match name {
+            "mode" => self.config.mode = node.choice(MODES)?,
+            "search" => self.config.search = search(node)?,
+            "deriveSummaries" => self.defaults.derive_summaries = node.bool()?,
+            "maxMessageBytes" => self.config.max_message_bytes = node.count()?,
+            // Profiles name servers, so they are read after them.
+            "profiles" => {}
+            "command" | "url" => {
+                return Err(node.problem("belongs in a named entry, inside `mcpServers`"));
+            }
+            _ if FOREIGN_KEYS.contains(&name) => {}
+            _ => {
+                keys::refuse_misplaced(name, node)?;
+                keys::refuse_near_miss(
+                    name,
+                    node,
+                    KEYS.iter().copied().chain(["disabledMcpServers"]).filter(|key| *key != name),
+                )?;
+                // Claude Code's status line and hooks are commands too.
+                if is_entry(node)
+                    && node.get("type").is_none_or(|kind| kind.string() != Ok("command"))
+                {
+                    return Err(node.problem("looks like a server; put it inside `mcpServers`"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads every entry, and returns the names of all, those that are off included.
+    fn servers<'a>(
+        &mut self,
+        root: &Node,
+        listed: &[Listed<'a>],
+    ) -> Result<BTreeMap<String, &'a Node>, Problem> {
+        let mut rules = HostRules::default();
+        rules.read(root)?;
+        let mut names = BTreeMap::new();
+        for &Listed { table, key, node } in listed {
+            if !node.is_object() {
+                keys::refuse_misplaced(key, node)?;
+            }
+            let name = server_name(key);
+            if name.is_empty() {
+                return Err(node
+                    .problem("needs a letter from a to z or a digit, to make the server's name"));
+            }
+            if let Some(first) = names.insert(name.clone(), node) {
+                let (other, line) = (&first.key, first.line);
+                return Err(node.problem(format!(
+                    "and `{other}` on line {line} both name the server {name}; rename one"
+                )));
+            }
+            let timeout_unit = match table {
+                ["context_servers"] => Some(Duration::from_secs(1)),
+                ["mcp"] => Some(Duration::from_millis(1)),
+                _ => None,
+            };
+            let entry = Entry::read(node, &Dialect { timeout_unit, ..Dialect::OWN })?;
+            let mut server = ServerConfig::resolve(
+                name.clone(),
+                &entry,
+                &self.defaults,
+                self.variables,
+                &mut self.given,
+            )?;
+            server.rules.filters.extend(Some(rules.filter(key)).filter(narrows));
+            if !entry.disabled && !rules.disables(key) {
+                self.config.servers.insert(name, server);
+            }
+        }
+        Ok(names)
+    }
+
+    fn finish(mut self) -> Config {
+        self.given.retain(|name| !variables::is_ambient(name));
+        let given = Arc::new(self.given);
+        for server in self.config.servers.values_mut() {
+            if let Ok(Endpoint::Process { withheld, .. }) = &mut server.endpoint {
+                withheld.given = Arc::clone(&given);
+            }
+        }
+        self.config.withhold("TOOLFOLD_TOKEN");
+        self.config
+    }
+}
+
+fn is_entry(node: &Node) -> bool {
+    ["command", "url", "httpUrl", "serverUrl"].iter().any(|key| node.get(key).is_some())
+}
+
+fn narrows(filter: &Filter) -> bool {
+    filter.only.is_some() || !filter.deny.is_empty()
+}
+
+/// `"lexical"`, `"hybrid"`, or `{"model": NAME}` for hybrid search with another model.
+fn search(node: &Node) -> Result<Search, Problem> {
+    let Ok(members) = node.members() else {
+        let is_hybrid = node.choice(&[("lexical", false), ("hybrid", true)])?;
+        return Ok(if is_hybrid {
+            Search::Hybrid { model: DEFAULT_MODEL.to_owned() }
+        } else {
+            Search::Lexical
+        });
+    };
+    if let Some((name, node)) = members.iter().find(|(name, _)| name != "model") {
+        return Err(keys::unknown(name, node, &["model"]));
+    }
+    Ok(Search::Hybrid {
+        model: node.get("model").map_or(Ok(DEFAULT_MODEL), Node::string)?.to_owned(),
+    })
+}
+
+fn profile(
+    object: &Node,
+    names: &BTreeMap<String, &Node>,
+    on: &BTreeMap<String, ServerConfig>,
+) -> Result<Profile, Problem> {
+    let (mut servers, mut filter) = (None, Filter { only: None, deny: Vec::new() });
+    for (name, node) in object.members()? {
+        match name.as_str() {
+            "servers" => {
+                let chosen = servers.insert(BTreeSet::new());
+                for item in node.list()? {
+                    let name = server_name(item.string()?);
+                    if !names.contains_key(&name) {
+                        return Err(item.problem(format!(
+                            "names the server {name}, which is not in this file"
+                        )));
+                    }
+                    chosen.extend(on.contains_key(&name).then_some(name));
+                }
+            }
+            "only" => filter.only = Some(node.strings()?),
+            "deny" => filter.deny = node.strings()?,
+            _ => return Err(keys::unknown(name, node, PROFILE_KEYS)),
+        }
+    }
+    let mut filters = BTreeMap::new();
+    if narrows(&filter) {
+        let chosen =
+            on.keys().filter(|name| servers.as_ref().is_none_or(|servers| servers.contains(*name)));
+        filters.extend(chosen.map(|name| (name.clone(), filter.clone())));
+    }
+    Ok(Profile { servers, filters })
+}

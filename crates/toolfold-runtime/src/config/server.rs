@@ -1,0 +1,231 @@
+//! One upstream's settings, with every variable filled in.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use toolfold_core::{Filter, Rules};
+use url::Url;
+
+use super::dialect::Dialect;
+use super::entry::{Entry, Transport};
+use super::template::Template;
+use super::variables::{self, Variables, Withheld};
+use super::{Problem, options};
+use crate::Secrets;
+
+/// Long enough for a build or a big query; progress extends it.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ServerConfig {
+    pub name: String,
+    /// How to reach it, or why that is not possible, such as a variable that is not set.
+    pub endpoint: Result<Endpoint, String>,
+    pub rules: Rules,
+    /// When to stop an unused process. `None` is the default rule, and zero is never.
+    pub idle: Option<Duration>,
+    pub timeout: Duration,
+    /// Whether new and changed tools wait for approval.
+    pub review: bool,
+    pub max_concurrent_calls: Option<usize>,
+    /// The protocol revision to speak, without probing.
+    pub protocol: Option<String>,
+    /// Whether a gateway's callers share one connection.
+    pub shared: bool,
+    /// The header in which a gateway passes on who is calling.
+    pub identity_header: Option<String>,
+    pub oauth: OAuth,
+    pub secrets: Secrets,
+}
+
+/// How to reach an upstream. `Debug` prints no value.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Endpoint {
+    Process {
+        command: String,
+        args: Vec<String>,
+        env: BTreeMap<String, String>,
+        withheld: Withheld,
+        cwd: Option<PathBuf>,
+    },
+    Remote {
+        url: String,
+        headers: BTreeMap<String, String>,
+        sse: bool,
+    },
+}
+
+/// A client that was registered in advance. `Debug` prints no secret.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct OAuth {
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+    pub scopes: Vec<String>,
+    pub callback_port: Option<u16>,
+}
+
+impl ServerConfig {
+    /// A server with every setting at its default.
+    pub fn new(name: impl Into<String>, endpoint: Result<Endpoint, String>) -> ServerConfig {
+        ServerConfig {
+            name: name.into(),
+            endpoint,
+            rules: Rules::default(),
+            idle: None,
+            timeout: DEFAULT_TIMEOUT,
+            review: false,
+            max_concurrent_calls: None,
+            protocol: None,
+            shared: false,
+            identity_header: None,
+            oauth: OAuth::default(),
+            secrets: Secrets::default(),
+        }
+    }
+
+    /// Expands `entry`. The variables that it uses join `given`.
+    pub(super) fn resolve(
+        name: String,
+        entry: &Entry,
+        defaults: &Rules,
+        variables: &Variables,
+        given: &mut BTreeSet<String>,
+    ) -> Result<ServerConfig, Problem> {
+        let mut secrets = Secrets::default();
+        let mut server = ServerConfig::new(name, endpoint(entry, variables, &mut secrets));
+        server.rules = defaults.clone();
+        server.timeout =
+            entry.timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(DEFAULT_TIMEOUT);
+        let mut only = entry.only.iter().cloned();
+        if !entry.only.is_empty() || !entry.deny.is_empty() {
+            server.rules.filters.push(Filter { only: only.next(), deny: entry.deny.clone() });
+        }
+        server.rules.filters.extend(only.map(|only| Filter { only: Some(only), deny: Vec::new() }));
+        for (name, node) in &entry.options {
+            options::apply(&mut server, name, node)?;
+        }
+        for (name, node) in &entry.oauth {
+            let mut expand = |text: &str| {
+                let template = Template::parse(text, Dialect::OWN.value_forms);
+                given.extend(template.variables().map(str::to_owned));
+                variables
+                    .expand(&template, &mut secrets)
+                    .map_err(|reason| server.endpoint = Err(reason))
+                    .ok()
+            };
+            match *name {
+                "clientId" => server.oauth.client_id = expand(node.string()?),
+                "clientSecret" => server.oauth.client_secret = expand(node.string()?),
+                "scopes" => {
+                    let spaced = node
+                        .string()
+                        .map(|text| text.split_whitespace().map(str::to_owned).collect());
+                    server.oauth.scopes = spaced.or_else(|_| node.strings())?;
+                }
+                _ => {
+                    let port = u16::try_from(node.count()?)
+                        .map_err(|_| node.problem("must be a port, up to 65535"))?;
+                    server.oauth.callback_port = Some(port);
+                }
+            }
+        }
+        secrets.add_credential(server.oauth.client_secret.as_deref().unwrap_or_default());
+        given.extend(entry.variables().map(str::to_owned));
+        Ok(ServerConfig { secrets, ..server })
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = if matches!(self, Endpoint::Process { .. }) { "Process" } else { "Remote" };
+        formatter.debug_struct(name).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for OAuth {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("OAuth").field("scopes", &self.scopes).finish_non_exhaustive()
+    }
+}
+
+fn endpoint(
+    entry: &Entry,
+    variables: &Variables,
+    secrets: &mut Secrets,
+) -> Result<Endpoint, String> {
+    match (&entry.obstacle, &entry.command, &entry.url) {
+        (None, Some(command), _) => process(command, entry, variables, secrets),
+        (None, _, Some(url)) => remote(url, entry, variables, secrets),
+        (obstacle, ..) => Err(obstacle.clone().unwrap_or_default()),
+    }
+}
+
+fn process(
+    command: &Template,
+    entry: &Entry,
+    variables: &Variables,
+    secrets: &mut Secrets,
+) -> Result<Endpoint, String> {
+    let mut expand = |template| variables.expand(template, secrets);
+    let command = variables.path(&expand(command)?)?.to_string_lossy().into_owned();
+    let args = entry.args.iter().map(&mut expand).collect::<Result<Vec<_>, _>>()?;
+    let cwd = entry.cwd.as_ref().map(|cwd| variables.path(&expand(cwd)?)).transpose()?;
+    let mut env = match &entry.env_file {
+        Some(file) => variables::read_env_file(&variables.path(&expand(file)?)?)?,
+        None => BTreeMap::new(),
+    };
+    env.extend(
+        entry
+            .pass_env
+            .iter()
+            .filter_map(|name| Some((name.clone(), variables.get(name)?.to_owned()))),
+    );
+    let mut withheld =
+        Withheld { own: entry.variables().map(str::to_owned).collect(), ..Withheld::default() };
+    for (name, value) in &entry.env {
+        if let Some(value) = value {
+            env.insert(name.clone(), expand(value)?);
+        } else {
+            env.remove(name);
+            withheld.always.insert(name.clone());
+        }
+    }
+    env.iter().for_each(|(name, value)| variables::note(secrets, name, value));
+    secrets.add_arguments(&args);
+    Ok(Endpoint::Process {
+        command,
+        args,
+        env,
+        withheld,
+        cwd: cwd.filter(|cwd| !cwd.as_os_str().is_empty()),
+    })
+}
+
+fn remote(
+    url: &Template,
+    entry: &Entry,
+    variables: &Variables,
+    secrets: &mut Secrets,
+) -> Result<Endpoint, String> {
+    let url = variables.expand(url, secrets)?.trim().to_owned();
+    let parsed = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let parsed = parsed.ok_or("its `url` is not a valid http:// or https:// address")?;
+    secrets.add_url(&url);
+    let mut headers = BTreeMap::new();
+    for (name, value) in &entry.headers {
+        let value = variables.expand(value, secrets)?.trim().to_owned();
+        secrets.add_named(name, &value);
+        // An empty header is how an optional variable says "none".
+        if !value.is_empty() {
+            headers.insert(name.clone(), value);
+        }
+    }
+    // Entries for the old transport often give no type, and its SDKs put it at this path.
+    let sse =
+        entry.transport.map_or(parsed.path().trim_end_matches('/').ends_with("/sse"), |given| {
+            given == Transport::Sse
+        });
+    Ok(Endpoint::Remote { url, headers, sse })
+}
