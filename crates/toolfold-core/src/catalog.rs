@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use crate::groups::GroupTable;
 use crate::resolve::{NameTable, settle_clashes};
-use crate::search::SearchIndex;
 use crate::{Server, Tool, definition};
 
 /// An immutable set of prepared servers. It is cheap to build, so a change to one server makes a new catalog.
@@ -14,7 +13,6 @@ pub struct Catalog {
     clashes: Vec<String>,
     pub(crate) names: NameTable,
     pub(crate) group_table: GroupTable,
-    pub(crate) search_index: SearchIndex,
 }
 
 impl Catalog {
@@ -26,7 +24,6 @@ impl Catalog {
             clashes,
             names: NameTable::new(&servers),
             group_table: GroupTable::new(&servers),
-            search_index: SearchIndex::new(&servers),
             servers,
         }
     }

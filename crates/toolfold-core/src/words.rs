@@ -59,6 +59,11 @@ pub(crate) fn pieces(mut run: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// A run of just two words, such as `GitHub` or `MySQL`, which people also write as one.
+pub(crate) fn compound(run: &str) -> Option<&str> {
+    (!run.starts_with(is_unspaced) && pieces(run).take(3).count() == 2).then_some(run)
+}
+
 /// The stem of a lower-case word, shared by its inflections. It is for comparing, not for showing.
 pub(crate) fn stem(word: &str) -> String {
     match word {

@@ -1,75 +1,43 @@
-//! Ranks tools for a query.
+//! Ranks tools for a query: by name, by words (BM25F), and by meaning where the caller supplies it.
+//!
+//! Each server has its own index, so a change to one server costs nothing for the others. What depends
+//! on the whole catalog, such as the rarity of a word, is worked out for the query's words alone.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+mod index;
+mod indexer;
+mod matching;
+mod meaning;
+mod query;
+mod scoring;
+mod tool_name;
+mod vocabulary;
 
-use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
 
-use crate::groups::Grouping;
-use crate::names::name_words;
-use crate::parsed::ParsedTool;
-use crate::{Catalog, Listing, Rules, Server, Tool};
+pub(crate) use index::ServerIndex;
+pub use meaning::Similarity;
+
+use crate::{Catalog, Tool};
+
+/// What sets off a name in a list or a sentence, besides white space.
+const NAME_DELIMITERS: &str = ",;|\"'`()[]{}<>";
 
 /// A tool that matches a query.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Hit<'a> {
     pub tool: &'a Tool,
+    /// It never rises from one hit to the next, and means nothing from one query to another.
     pub score: f32,
-}
-
-/// How near in meaning the query is to each tool, in the order of [`Catalog::tools`].
-#[derive(Clone, Debug, Default)]
-pub struct Similarity(pub Vec<f32>);
-
-/// One server's searchable words. Built once, when the server is prepared.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct ServerIndex {
-    words: Vec<BTreeSet<String>>,
-}
-
-/// What search needs to know about a whole catalog.
-#[derive(Debug)]
-pub(crate) struct SearchIndex {
-    tool_count: usize,
-}
-
-impl ServerIndex {
-    /// `tools` are the server's visible tools, in the order of [`Server::tools`].
-    pub(crate) fn build(
-        server: &str,
-        _listing: &Listing,
-        _rules: &Rules,
-        tools: &[ParsedTool],
-        grouping: &Grouping,
-    ) -> ServerIndex {
-        let own_words = |tool: &ParsedTool| {
-            let parameters = tool
-                .parameters
-                .iter()
-                .flat_map(|each| each.choices.iter().chain([&each.name, &each.description]));
-            let texts = [&tool.name, &tool.title, &tool.description].into_iter().chain(parameters);
-            texts.map(String::as_str).chain([server]).flat_map(name_words).collect()
-        };
-        let mut words: Vec<BTreeSet<String>> = tools.iter().map(own_words).collect();
-        for group in grouping.groups.iter().filter(|group| group.authored) {
-            let written =
-                name_words(&[group.name(), group.summary(), &group.keywords().join(" ")].join(" "));
-            for position in &group.members {
-                words[*position as usize].extend(written.iter().cloned());
-            }
-        }
-        ServerIndex { words }
-    }
-}
-
-impl SearchIndex {
-    pub(crate) fn new(servers: &[Arc<Server>]) -> SearchIndex {
-        SearchIndex { tool_count: servers.iter().map(|server| server.tools().len()).sum() }
-    }
+    /// Whether the query spells out the tool's id or name.
+    pub is_named: bool,
 }
 
 impl Catalog {
     /// The best `limit` matches, best first, among the tools under `group` if one is named.
+    ///
+    /// Tools that the query names come first, in its order. A query that is a group's name puts that
+    /// group's tools next.
     pub fn search(
         &self,
         query: &str,
@@ -77,22 +45,71 @@ impl Catalog {
         similarity: Option<&Similarity>,
         limit: usize,
     ) -> Vec<Hit<'_>> {
-        let wanted = name_words(query);
-        let server = group.and_then(|name| self.group(name)).map(|group| group.server());
-        let indexed =
-            self.tools().zip(self.servers().iter().flat_map(|server| &server.index.words));
-        let mut hits = Vec::with_capacity(self.search_index.tool_count);
-        for (position, (tool, words)) in indexed.enumerate() {
-            let nearness =
-                similarity.and_then(|similarity| similarity.0.get(position)).unwrap_or(&0.0);
-            let score =
-                wanted.iter().filter(|word| words.contains(*word)).count() as f32 + nearness;
-            if score > 0.0 && server.is_none_or(|server| server == tool.server()) {
-                hits.push(Hit { tool, score });
+        let query = query.trim();
+        let mut scores = scoring::scores(self.servers(), &query::Query::parse(query));
+        if let Some(similarity) = similarity {
+            similarity.blend_into(&mut scores);
+        }
+        let step = 1.0 + scores.iter().copied().fold(0.0, f32::max);
+        let (scope, favoured) =
+            (group.and_then(|name| self.ids_under(name)), self.ids_under(query));
+        let in_scope = |tool: &Tool| scope.as_ref().is_none_or(|ids| ids.contains(tool.id()));
+
+        let mut named_ids = HashSet::new();
+        let named = self.named_in(query).into_iter();
+        let named = named.filter(|tool| in_scope(tool) && named_ids.insert(tool.id()));
+        let mut hits: Vec<Hit> =
+            named.map(|tool| Hit { tool, score: 2.0 * step, is_named: true }).collect();
+
+        let mut others = Vec::new();
+        for (tool, mut score) in self.tools().zip(scores) {
+            if favoured.as_ref().is_some_and(|ids| ids.contains(tool.id())) {
+                score += step;
+            }
+            if score > 0.0 && in_scope(tool) && !named_ids.contains(tool.id()) {
+                others.push(Hit { tool, score, is_named: false });
             }
         }
-        hits.sort_by(|left, right| right.score.total_cmp(&left.score));
+        hits.extend(best(others, limit));
         hits.truncate(limit);
         hits
     }
+
+    fn ids_under(&self, group: &str) -> Option<HashSet<&str>> {
+        Some(self.tools_under(self.group(group)?).into_iter().map(Tool::id).collect())
+    }
+
+    /// A name that is also a plain word, such as `search`, counts only in a query of nothing but names.
+    fn named_in(&self, query: &str) -> Vec<&Tool> {
+        let whole = self.tools_named(query);
+        if !whole.is_empty() {
+            return whole;
+        }
+        let tokens = query.split(|c: char| c.is_whitespace() || NAME_DELIMITERS.contains(c));
+        let tokens = tokens.map(|token| token.trim_end_matches(['.', ':', '?', '!']));
+        let mut seen = HashSet::new();
+        let found: Vec<_> = tokens
+            .filter(|token| !token.is_empty() && seen.insert(*token))
+            .map(|token| (token, self.tools_named(token)))
+            .collect();
+        let only_names = found.iter().all(|(_, tools)| !tools.is_empty());
+        let meant = found.into_iter().filter(|(token, _)| only_names || is_identifier(token));
+        meant.flat_map(|(_, tools)| tools).collect()
+    }
+}
+
+fn is_identifier(token: &str) -> bool {
+    crate::words::words(token).nth(1).is_some() && token.is_ascii()
+}
+
+fn best(mut hits: Vec<Hit<'_>>, limit: usize) -> Vec<Hit<'_>> {
+    let order = |left: &Hit, right: &Hit| {
+        right.score.total_cmp(&left.score).then_with(|| left.tool.id().cmp(right.tool.id()))
+    };
+    if limit < hits.len() {
+        hits.select_nth_unstable_by(limit, order);
+        hits.truncate(limit);
+    }
+    hits.sort_unstable_by(order);
+    hits
 }

@@ -1,0 +1,123 @@
+//! Reads a query as a few weighted concepts, before any catalog is consulted.
+
+use super::index::{pair_term, spelling_term};
+use super::vocabulary::{Action, equivalents, is_filler};
+use crate::words::{compound, is_stop_word, pieces, runs, stem};
+
+/// A request has said what it wants by then, and the work for a pasted page stays bounded.
+const MAX_WORDS: usize = 128;
+
+/// No tool has a longer word.
+const MAX_WORD_BYTES: usize = 256;
+
+/// A word said twice counts a third more, not double.
+const REPETITION_EXPONENT: f32 = 0.4;
+
+/// The subject comes first and circumstances after: each word weighs this much less than the one before.
+const POSITION_DECAY: f32 = 0.02;
+const MAX_DECAYED_POSITION: usize = 20;
+
+/// Verbs vary more between a query and its tool than nouns do.
+const VERB_WEIGHT: f32 = 0.8;
+const FILLER_WEIGHT: f32 = 0.4;
+
+pub(super) struct Query {
+    pub(super) concepts: Vec<Concept>,
+    /// The [`pair_term`] of each two neighbouring stems.
+    pub(super) pairs: Vec<String>,
+    /// The [`spelling_term`] of each word.
+    pub(super) spellings: Vec<String>,
+    pub(super) action: Option<Action>,
+}
+
+/// One thing that the query speaks of, however often.
+pub(super) struct Concept {
+    pub(super) word: String,
+    pub(super) stem: String,
+    /// The stems of the word written as one with a neighbour: `keyvault` for `key vault`.
+    pub(super) joined: Vec<String>,
+    pub(super) equivalents: Vec<&'static str>,
+    /// The stem of the word that this is half of, as `sql` is of `MySQL`.
+    pub(super) half_of: Option<String>,
+    mentions: f32,
+    position: usize,
+}
+
+struct Word {
+    text: String,
+    stem: String,
+    half_of: Option<String>,
+}
+
+impl Query {
+    pub(super) fn parse(text: &str) -> Query {
+        let words = runs(text).flat_map(|run| {
+            let half_of = compound(run).map(|whole| stem(&whole.to_lowercase()));
+            pieces(run).filter(|piece| piece.len() <= MAX_WORD_BYTES).map(move |piece| {
+                let text = piece.to_lowercase();
+                Word { stem: stem(&text), text, half_of: half_of.clone() }
+            })
+        });
+        let words: Vec<Word> = words.take(MAX_WORDS).collect();
+        let topical = || words.iter().enumerate().filter(|(_, word)| !is_stop_word(&word.text));
+
+        let mut concepts: Vec<Concept> = Vec::new();
+        for (position, word) in topical() {
+            let at = concepts.iter().position(|concept| concept.stem == word.stem).unwrap_or_else(
+                || {
+                    concepts.push(Concept::new(word, position));
+                    concepts.len() - 1
+                },
+            );
+            concepts[at].mention(&words[position.saturating_sub(1)..words.len().min(position + 2)]);
+        }
+        let pairs = topical()
+            .zip(topical().skip(1))
+            .map(|((_, first), (_, second))| pair_term(&first.stem, &second.stem));
+        Query {
+            concepts,
+            pairs: distinct(pairs),
+            spellings: distinct(words.iter().map(|word| spelling_term(&word.text))),
+            action: words.iter().find_map(|word| Action::of_verb(&word.text)),
+        }
+    }
+}
+
+impl Concept {
+    pub(super) fn weight(&self) -> f32 {
+        let verb = if Action::of_verb(&self.word).is_some() { VERB_WEIGHT } else { 1.0 };
+        let filler = if is_filler(&self.stem) { FILLER_WEIGHT } else { 1.0 };
+        let lateness = 1.0 + POSITION_DECAY * self.position.min(MAX_DECAYED_POSITION) as f32;
+        self.mentions.powf(REPETITION_EXPONENT) * verb * filler / lateness
+    }
+
+    fn new(word: &Word, position: usize) -> Concept {
+        Concept {
+            word: word.text.clone(),
+            stem: word.stem.clone(),
+            joined: Vec::new(),
+            equivalents: equivalents(&word.stem).iter().map(String::as_str).collect(),
+            half_of: word.half_of.clone(),
+            mentions: 0.0,
+            position,
+        }
+    }
+
+    /// `context` is the word with its neighbours.
+    fn mention(&mut self, context: &[Word]) {
+        self.mentions += 1.0;
+        for pair in context.windows(2) {
+            let (first, second) = (&pair[0], &pair[1]);
+            self.joined.push(stem(&[first.text.as_str(), &second.text].concat()));
+            let phrase = [first.stem.as_str(), " ", &second.stem].concat();
+            self.equivalents.extend(equivalents(&phrase).iter().map(String::as_str));
+        }
+    }
+}
+
+fn distinct(terms: impl Iterator<Item = String>) -> Vec<String> {
+    let mut terms: Vec<String> = terms.collect();
+    terms.sort_unstable();
+    terms.dedup();
+    terms
+}
