@@ -1,39 +1,79 @@
-//! Finds the sentences that a server repeats across its descriptions, and takes them out.
+//! The text that a server repeats across its descriptions. It is the first to go when one must be short.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::line::sentence_ends;
+use serde::{Deserialize, Serialize};
+
+use crate::line::sentences;
 use crate::parsed::ParsedTool;
 
 /// Fewer tools than this share a sentence because they are alike, not because of a template.
 const MIN_REPEATS: usize = 4;
 
-/// Removes each sentence that half of the descriptions hold, unless a description has nothing else.
-pub(crate) fn strip(tools: &mut [ParsedTool]) {
-    let mut counts: HashMap<&str, usize> = HashMap::new();
-    for tool in tools.iter() {
-        for sentence in sentences(&tool.description).map(str::trim).collect::<HashSet<_>>() {
-            *counts.entry(sentence).or_default() += 1;
+/// A label in front of every description, such as `[Product] `, is no longer than this.
+const MAX_LABEL_BYTES: usize = 48;
+
+pub(crate) static NONE: Boilerplate =
+    Boilerplate { sentences: BTreeSet::new(), label: String::new() };
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Boilerplate {
+    /// Sentences that at least a quarter of the descriptions hold.
+    sentences: BTreeSet<String>,
+    /// What nearly all descriptions start with, up to a separator.
+    label: String,
+}
+
+impl Boilerplate {
+    pub(crate) fn find(tools: &[ParsedTool]) -> Boilerplate {
+        let distinct_sentences = tools.iter().flat_map(|tool| {
+            let parts = sentences(&tool.description).map(str::trim);
+            parts.filter(|sentence| sentence.contains(char::is_alphabetic)).collect::<HashSet<_>>()
+        });
+        let labels = tools.iter().flat_map(|tool| labels(tool.description.trim_start()));
+        Boilerplate {
+            sentences: repeated(distinct_sentences, tools.len().div_ceil(4))
+                .map(str::to_owned)
+                .collect(),
+            label: repeated(labels, tools.len() * 9 / 10)
+                .max_by_key(|label| label.len())
+                .unwrap_or_default()
+                .to_owned(),
         }
     }
-    let often = MIN_REPEATS.max(tools.len().div_ceil(2));
-    let repeated: HashSet<String> = counts
-        .into_iter()
-        .filter(|(sentence, count)| *count >= often && !sentence.is_empty())
-        .map(|(sentence, _)| sentence.to_owned())
-        .collect();
-    for tool in tools {
-        let own: String =
-            sentences(&tool.description).filter(|part| !repeated.contains(part.trim())).collect();
-        if !own.trim().is_empty() {
-            tool.description = own.trim().to_owned();
-        }
+
+    /// The description without the boilerplate, unless it has nothing else.
+    pub(crate) fn strip(&self, description: &str) -> String {
+        let own: String = sentences(description)
+            .filter(|sentence| !self.sentences.contains(sentence.trim()))
+            .collect();
+        let own = own.trim();
+        let own = own.strip_prefix(&self.label).unwrap_or(own).trim_start();
+        if own.contains(char::is_alphabetic) { own } else { description }.to_owned()
     }
 }
 
-fn sentences(text: &str) -> impl Iterator<Item = &str> {
-    let mut start = 0;
-    sentence_ends(text)
-        .chain([text.len()])
-        .map(move |end| &text[std::mem::replace(&mut start, end)..end])
+fn repeated<'a>(
+    texts: impl Iterator<Item = &'a str>,
+    at_least: usize,
+) -> impl Iterator<Item = &'a str> {
+    let mut counts: HashMap<&str, usize> = HashMap::new();
+    for text in texts {
+        *counts.entry(text).or_default() += 1;
+    }
+    counts
+        .into_iter()
+        .filter(move |(_, count)| *count >= at_least.max(MIN_REPEATS))
+        .map(|(text, _)| text)
+}
+
+/// Each start of `description` that ends in a separator. A hyphen inside a word is none.
+fn labels(description: &str) -> impl Iterator<Item = &str> {
+    let start = &description[..description.floor_char_boundary(MAX_LABEL_BYTES)];
+    let candidates = start
+        .match_indices(['|', ']', ':', '-', '–', '】'])
+        .map(|(at, mark)| &start[..at + mark.len()]);
+    candidates.filter(|label| {
+        !label.strip_suffix('-').is_some_and(|before| before.ends_with(char::is_alphanumeric))
+    })
 }

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use crate::boilerplate::{self, Boilerplate};
+use crate::definition::Definition;
 use crate::groups::GroupTable;
 use crate::resolve::{NameTable, settle_clashes};
-use crate::{Server, Tool, definition};
+use crate::{Server, Tool};
 
 /// An immutable set of prepared servers. It is cheap to build, so a change to one server makes a new catalog.
 #[derive(Debug)]
@@ -50,11 +52,25 @@ impl Catalog {
 
     /// The compact definition, within the size of one reply.
     pub fn definition(&self, tool: &Tool) -> String {
-        definition::full(tool)
+        self.parsed_definition(tool).for_reply().text
     }
 
     /// One line: the id, parameter names, kind and first sentence.
     pub fn signature(&self, tool: &Tool) -> String {
         tool.signature.clone()
+    }
+
+    pub(crate) fn parsed_definition<'a>(&'a self, tool: &'a Tool) -> Definition<'a> {
+        Definition::of(tool, self.boilerplate_of(tool))
+    }
+
+    pub(crate) fn boilerplate_of(&self, tool: &Tool) -> &Boilerplate {
+        self.server(tool.server()).map_or(&boilerplate::NONE, |server| &server.boilerplate)
+    }
+
+    /// An id that `tool` requires, and the tool that looks such ids up.
+    pub(crate) fn finder_for<'a>(&'a self, tool: &'a Tool) -> Option<(&'a str, &'a Tool)> {
+        let finder = tool.finder.as_ref()?;
+        Some((&finder.parameter, self.server(tool.server())?.tools().get(finder.position)?))
     }
 }

@@ -1,51 +1,67 @@
 //! The four tools that stand in for all the others. Every word here is paid for in every prompt.
+//!
+//! Their schemas use only `type`, `properties`, `items`, `required` and `additionalProperties`, which every
+//! host passes on unchanged. `group` is a string and `tools` a list, though either is read both ways.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{Catalog, Risk};
 
 /// The tool that finds and describes all the others.
 pub const ACTIVATE_TOOL: &str = "activate_mcp_tools";
 
+/// It must stand alone, since a host that defers tools shows only a description's first line.
+const FOLD_INSTRUCTION: &str = "Find tools in the connected services below; try this first when one might help. Give a query (what to do), a group, or tool names.";
+
+const AGENT_INSTRUCTION: &str = "Load tools from the connected services below; try this first when one might help. Give a query (what to do), a group, or tool names.";
+
 impl Catalog {
     /// The activate tool's definition as JSON text, for an agent that adds the real tools on activation.
     pub fn activate_tool_for_agents(&self) -> String {
-        self.activate_tool("Load tools from the groups below: by query, group or names.")
+        self.activate_tool(AGENT_INSTRUCTION)
     }
 
-    pub(crate) fn fold_tools(&self) -> Vec<String> {
-        let activate = self
-            .activate_tool("Get tool definitions from the groups below: by query, group or names.");
-        [activate].into_iter().chain(Risk::ALL.map(call_tool)).collect()
+    /// `left_out` is the number of activated tools that a growing list has no room for.
+    pub(crate) fn fold_tools(&self, left_out: usize) -> Vec<String> {
+        let callers = Risk::ALL.map(|risk| call_tool(risk, left_out));
+        [self.activate_tool(FOLD_INSTRUCTION)].into_iter().chain(callers).collect()
     }
 
     fn activate_tool(&self, instruction: &str) -> String {
-        json!({
-            "name": ACTIVATE_TOOL,
-            "description": format!("{instruction}\n{}", self.advertisement()),
-            "inputSchema": { "type": "object", "properties": {
-                "query": { "type": "string" },
-                "group": { "type": "string" },
-                "tools": { "type": "array", "items": { "type": "string" } },
-                "page": { "type": "integer" },
-            } },
-            "annotations": { "readOnlyHint": true, "openWorldHint": false },
-            "_meta": { "anthropic/alwaysLoad": true },
-        })
-        .to_string()
+        let input = json!({ "type": "object", "properties": {
+            "query": { "type": "string" },
+            "group": { "type": "string" },
+            "tools": { "type": "array", "items": { "type": "string" } },
+            "page": { "type": "integer" },
+        } });
+        let hints = json!({ "readOnlyHint": true, "openWorldHint": false });
+        definition(ACTIVATE_TOOL, &format!("{instruction}\n{}", self.advertisement()), input, hints)
     }
 }
 
-fn call_tool(risk: Risk) -> String {
-    json!({
-        "name": risk.caller(),
-        "description": format!("Run a [{risk}] tool."),
-        "inputSchema": { "type": "object", "properties": {
-            "name": { "type": "string" },
-            "arguments": { "type": "object", "additionalProperties": true },
-        }, "required": ["name"] },
-        "annotations": { "readOnlyHint": risk == Risk::Read },
-        "_meta": { "anthropic/alwaysLoad": true },
-    })
-    .to_string()
+fn call_tool(risk: Risk, left_out: usize) -> String {
+    // Without `additionalProperties`, some model endpoints only ever send `{}`.
+    let input = json!({ "type": "object", "properties": {
+        "name": { "type": "string" },
+        "arguments": { "type": "object", "additionalProperties": true },
+    }, "required": ["name"] });
+    let hints = match risk {
+        Risk::Read => json!({ "readOnlyHint": true }),
+        // An unannotated tool may do harm, and some hosts stop asking if told that it cannot.
+        Risk::Write => json!({ "readOnlyHint": false }),
+        Risk::Destructive => json!({ "readOnlyHint": false, "destructiveHint": true }),
+    };
+    let mut description = format!("Run a [{risk}] tool.");
+    if left_out > 0 {
+        description += &format!(
+            " The tool list is full, so {left_out} of the activated tools can only be run this way."
+        );
+    }
+    definition(risk.caller(), &description, input, hints)
+}
+
+fn definition(name: &str, description: &str, input: Value, hints: Value) -> String {
+    // Without the flag, Claude Code would hide the advertisement behind its own search.
+    let meta = json!({ "anthropic/alwaysLoad": true });
+    json!({ "name": name, "description": description, "inputSchema": input, "annotations": hints, "_meta": meta }).to_string()
 }

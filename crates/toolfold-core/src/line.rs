@@ -1,5 +1,7 @@
 //! Upstream prose as one clean line, so that it cannot pose as our own text or hide anything.
 
+use serde_json::Value;
+
 /// Shorter than this, a full stop more likely ends a label or an abbreviation than the thought.
 const MIN_SENTENCE_BYTES: usize = 12;
 
@@ -28,6 +30,72 @@ pub fn clean_line(text: &str, max_chars: usize) -> String {
     line
 }
 
+/// As [`clean_line`], within `room` characters once JSON-encoded.
+pub(crate) fn line_within(text: &str, room: usize) -> String {
+    let mut chars = room;
+    loop {
+        let line = clean_line(text, chars);
+        match encoded_length(&line) {
+            length if length <= room => return line,
+            length => chars = line.chars().count() * room / length,
+        }
+    }
+}
+
+/// `text` with its lines and indentation, and without any other control or invisible characters.
+pub(crate) fn clean_text(text: &str) -> String {
+    text.trim().replace('\t', "  ").chars().filter(|c| *c == '\n' || !is_hidden(*c)).collect()
+}
+
+/// `text` in sentences, paragraphs and list items, which together are all of it.
+pub(crate) fn sentences(text: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    sentence_ends(text)
+        .chain([text.len()])
+        .map(move |end| &text[std::mem::replace(&mut start, end)..end])
+}
+
+/// The length of `text` inside a JSON string, in the UTF-16 units by which hosts cut a result.
+pub(crate) fn encoded_length(text: &str) -> usize {
+    let units = |byte| match byte {
+        b'"' | b'\\' | b'\n' | 0xf0.. => 2,
+        ..0x20 => 6,
+        0x80..0xc0 => 0,
+        _ => 1,
+    };
+    text.bytes().map(units).sum()
+}
+
+/// A value as JSON, exact and on one line.
+pub(crate) fn literal(value: &Value) -> String {
+    visible(&value.to_string())
+}
+
+pub(crate) fn quoted(text: &str) -> String {
+    literal(&text.into())
+}
+
+/// A property's name, in quotes if it could be misread without them.
+pub(crate) fn identifier(name: &str) -> String {
+    let is_plain = |c: char| {
+        (c.is_alphanumeric() && !is_hidden(c)) || matches!(c, '_' | '-' | '.' | '$' | '@')
+    };
+    if !name.is_empty() && name.chars().all(is_plain) { name.to_owned() } else { quoted(name) }
+}
+
+/// `text` with JSON escapes for what cannot be seen. Unlike prose, a name or a value must not lose them.
+pub(crate) fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_hidden(c) {
+            shown.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
 /// The start of `text`, up to the end of its first sentence or paragraph.
 pub(crate) fn first_sentence(text: &str) -> &str {
     let text = text.trim();
@@ -36,7 +104,7 @@ pub(crate) fn first_sentence(text: &str) -> &str {
 }
 
 /// The byte offsets at which sentences, paragraphs and list items end.
-pub(crate) fn sentence_ends(text: &str) -> impl Iterator<Item = usize> {
+fn sentence_ends(text: &str) -> impl Iterator<Item = usize> {
     text.char_indices().filter_map(move |(at, c)| {
         let end = at + c.len_utf8();
         let (before, after) = (&text[..at], &text[end..]);

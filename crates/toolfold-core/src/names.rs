@@ -37,23 +37,9 @@ pub(crate) fn portable_name(id: &str) -> String {
     name
 }
 
-/// The lower-cased words of a snake, kebab, dotted or camel-cased name.
-pub(crate) fn name_words(name: &str) -> Vec<String> {
-    let mut words = Vec::new();
-    for part in name.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()) {
-        let mut start = 0;
-        let mut after_capital = true;
-        for (at, c) in part.char_indices() {
-            let before_small = part[at + c.len_utf8()..].starts_with(char::is_lowercase);
-            if c.is_uppercase() && at > 0 && (!after_capital || before_small) {
-                words.push(part[start..at].to_lowercase());
-                start = at;
-            }
-            after_capital = c.is_uppercase();
-        }
-        words.push(part[start..].to_lowercase());
-    }
-    words
+/// What is left of a name without its case and separators.
+pub(crate) fn letters(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
 }
 
 fn is_portable(c: char) -> bool {

@@ -5,7 +5,9 @@ use std::borrow::Cow;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::definition::outline;
 use crate::line::is_hidden;
+use crate::schema::{Property, Schema};
 use crate::{Risk, clean_line};
 
 /// Twice what the specification recommends; a longer name would crowd every reply that holds it.
@@ -14,9 +16,16 @@ const MAX_NAME_CHARS: usize = 256;
 /// Sixteen times the largest definition seen on a public server.
 const MAX_DEFINITION_BYTES: usize = 4 << 20;
 
+/// Longer lists of choices are codes, such as time zones, and say nothing of what a tool does.
+const MAX_CHOICES: usize = 64;
+
 /// A raw definition's name and the kind that it declares, or `None` if the tool would be skipped.
 pub fn declared_risk(definition: &RawValue) -> Option<(String, Risk)> {
-    ParsedTool::parse(definition.get()).ok().map(|(tool, _)| (tool.name, tool.risk))
+    // The schema has no bearing on either, so it is not read.
+    let tool =
+        ParsedTool::new(&parse_definition(definition.get()).ok()?, &Schema::read(&Value::Null))
+            .ok()?;
+    Some((tool.name, tool.risk))
 }
 
 /// What grouping and search read of a tool. Absent texts are empty.
@@ -42,6 +51,8 @@ pub(crate) struct Parameter {
     /// The strings that an `enum` allows, for the parameter or its items.
     pub(crate) choices: Vec<String>,
     pub(crate) required: bool,
+    /// What a signature shows of its inside, such as `{id, …}`. Mostly empty.
+    pub(crate) outline: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,44 +79,71 @@ pub(crate) enum Defect {
     BadName,
     #[error("its inputSchema is not a schema")]
     BadSchema,
+    #[error("an earlier tool has the same name")]
+    Duplicate,
 }
 
 impl ParsedTool {
-    /// The view, and the input schema.
-    pub(crate) fn parse(json: &str) -> Result<(ParsedTool, Value), Defect> {
-        if json.len() > MAX_DEFINITION_BYTES {
-            return Err(Defect::TooLarge);
-        }
-        let mut tool: Value = serde_json::from_str(&without_lone_surrogates(json))?;
-        let name = tool["name"]
+    pub(crate) fn new(definition: &Value, schema: &Schema) -> Result<ParsedTool, Defect> {
+        let name = definition["name"]
             .as_str()
             .filter(|name| !name.trim().is_empty())
-            .ok_or(Defect::Nameless)?
-            .to_owned();
+            .ok_or(Defect::Nameless)?;
         if name.chars().any(is_hidden) || name.chars().count() > MAX_NAME_CHARS {
             return Err(Defect::BadName);
         }
-        let schema = tool.get_mut("inputSchema").map(Value::take).unwrap_or_default();
-        if !matches!(schema, Value::Object(_) | Value::Null | Value::Bool(true)) {
+        if !matches!(definition["inputSchema"], Value::Object(_) | Value::Null | Value::Bool(true))
+        {
             return Err(Defect::BadSchema);
         }
-        let hint = |key: &str| tool["annotations"][key] == true;
-        let parsed = ParsedTool {
-            title: tool["title"]
+        let annotations = &definition["annotations"];
+        let hint = |key: &str| annotations[key] == true;
+        Ok(ParsedTool {
+            name: name.to_owned(),
+            title: definition["title"]
                 .as_str()
-                .or(tool["annotations"]["title"].as_str())
+                .or(annotations["title"].as_str())
                 .unwrap_or_default()
                 .to_owned(),
-            description: tool["description"].as_str().unwrap_or_default().to_owned(),
-            parameters: crate::definition::parameters(&schema),
-            tags: tags(&tool),
-            risk: Risk::declared(&name, hint("readOnlyHint"), hint("destructiveHint")),
+            description: definition["description"].as_str().unwrap_or_default().to_owned(),
+            parameters: schema
+                .properties(&[schema.root])
+                .iter()
+                .map(|each| Parameter::new(each, schema))
+                .collect(),
+            tags: tags(definition),
+            risk: Risk::declared(name, hint("readOnlyHint"), hint("destructiveHint")),
             idempotent: hint("idempotentHint"),
-            audience: audience(&tool["_meta"]),
-            name,
-        };
-        Ok((parsed, schema))
+            audience: audience(&definition["_meta"]),
+        })
     }
+}
+
+impl Parameter {
+    fn new<'a>(property: &Property<'_, 'a>, schema: &Schema<'a>) -> Parameter {
+        let shapes = property.shapes();
+        let mut descriptions = property.fields.iter().map(|field| field.notes.description.as_ref());
+        Parameter {
+            name: property.name.to_owned(),
+            description: descriptions.find(|text| !text.is_empty()).unwrap_or_default().to_owned(),
+            choices: schema
+                .choices(&shapes)
+                .into_iter()
+                .take(MAX_CHOICES)
+                .map(str::to_owned)
+                .collect(),
+            required: property.required,
+            outline: outline(schema, property),
+        }
+    }
+}
+
+/// A definition as a value, within the limits on its size and on its depth, which is 128 levels.
+pub(crate) fn parse_definition(json: &str) -> Result<Value, Defect> {
+    if json.len() > MAX_DEFINITION_BYTES {
+        return Err(Defect::TooLarge);
+    }
+    Ok(serde_json::from_str(&without_lone_surrogates(json))?)
 }
 
 /// How a warning refers to a definition that could not be parsed.

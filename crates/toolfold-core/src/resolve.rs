@@ -1,9 +1,10 @@
 //! From a name in a call to the tool that it may run. Every call passes through here.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
+use crate::nearest::{SUGGESTIONS, nearest};
 use crate::{ACTIVATE_TOOL, Catalog, Risk, Server, Tool, clean_line};
 
 /// How much of a name that the model made up is repeated to it.
@@ -122,8 +123,17 @@ impl Catalog {
         }
     }
 
+    /// A slip is found by its spelling, and a name that the model made up by its words.
     fn nearest_tools(&self, name: &str) -> Vec<String> {
-        self.search(name, None, None, 3).iter().map(|hit| hit.tool.id().to_owned()).collect()
+        let mut ids = nearest(name, self.tools().map(|tool| (tool.id(), tool.name())));
+        let by_words = self.search(&clean_line(name, MAX_ECHOED_NAME), None, None, SUGGESTIONS);
+        let wanted = if ids.is_empty() { SUGGESTIONS } else { 1 };
+        for id in by_words.iter().take(wanted).map(|hit| hit.tool.id()) {
+            if !ids.contains(&id) {
+                ids.push(id);
+            }
+        }
+        ids.into_iter().map(str::to_owned).collect()
     }
 }
 
@@ -216,7 +226,7 @@ pub(crate) fn settle_clashes(servers: &mut [Arc<Server>]) -> Vec<String> {
     for name in all_tools().flat_map(|tool| [tool.id()].into_iter().chain(tool.alias.as_deref())) {
         claims.entry(name).and_modify(|count| *count += 1);
     }
-    let contested: std::collections::HashSet<String> =
+    let contested: HashSet<String> =
         claims.into_iter().filter(|claim| claim.1 > 1).map(|claim| claim.0.to_owned()).collect();
     let loses_name = |tool: &Tool| is_bare(tool) && contested.contains(tool.name());
     let mut clashes = Vec::new();

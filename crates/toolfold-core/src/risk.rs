@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::names::name_words;
+use crate::words::words;
 
 /// Verbs that undo or discard something, whatever the server claims about the tool.
 const DESTRUCTIVE_VERBS: [&str; 22] = [
@@ -64,7 +64,7 @@ impl Risk {
         if read_only_hint && !destructive_hint {
             Risk::Read
         } else if destructive_hint
-            || name_words(name).iter().any(|word| DESTRUCTIVE_VERBS.contains(&word.as_str()))
+            || words(name).any(|word| DESTRUCTIVE_VERBS.contains(&word.as_str()))
         {
             Risk::Destructive
         } else {

@@ -3,15 +3,17 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use crate::boilerplate::Boilerplate;
+use crate::definition::{self, Signatures};
+use crate::finders::finders;
 use crate::groups::Grouping;
-use crate::line::first_sentence;
 use crate::names::tool_id;
-use crate::parsed::{self, Audience, ParsedTool};
+use crate::parsed::{self, Audience, Defect, ParsedTool, parse_definition};
 use crate::policy::Policy;
+use crate::schema::Schema;
 use crate::search::ServerIndex;
-use crate::{ACTIVATE_TOOL, Listing, Risk, Rules, Tool, boilerplate, definition};
+use crate::{ACTIVATE_TOOL, Listing, Risk, Rules, Tool, native};
 
 /// A prepared upstream. It can be stored with any serde format, under [`FINGERPRINT`](crate::FINGERPRINT).
 ///
@@ -30,6 +32,7 @@ pub struct Server {
     pub(crate) held: Vec<String>,
     /// Whether `deriveSummaries: false` leaves it unfolded.
     pub(crate) listed_whole: bool,
+    pub(crate) boilerplate: Boilerplate,
     pub(crate) grouping: Grouping,
     pub(crate) index: ServerIndex,
 }
@@ -37,49 +40,25 @@ pub struct Server {
 impl Server {
     /// Applies `rules` to `listing`. A tool that cannot be used is skipped, with a warning.
     pub fn prepare(name: &str, listing: &Listing, rules: &Rules) -> Server {
-        let policy = Policy::new(rules);
-        let (mut tools, mut views, mut app_tools) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut held, mut warnings, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        let mut intake = Intake::new(name, rules);
         for (position, json) in listing.tools.iter().map(|raw| raw.get()).enumerate() {
-            let (view, schema) = match ParsedTool::parse(json) {
-                Ok(parsed) => parsed,
-                Err(defect) => {
-                    warnings
-                        .push(format!("skipped tool {}: {defect}", parsed::label(json, position)));
-                    continue;
-                }
-            };
-            let id = tool_id(name, &view.name);
-            if !policy.admits(&view.name, &id) {
-                continue;
-            }
-            if !seen.insert(view.name.clone()) {
-                warnings.push(format!(
-                    "skipped tool \"{}\": an earlier tool has the same name",
-                    view.name
-                ));
-            } else if rules.held.contains(&view.name) {
-                held.push(id);
-            } else {
-                let mut tool = prepare_tool(id, json, &view, &schema, &policy);
-                if !rules.prefix
-                    && view.name != ACTIVATE_TOOL
-                    && Risk::from_caller(&view.name).is_none()
-                {
-                    tool.alias = Some(view.name.clone());
-                }
-                if view.audience == Audience::App {
-                    app_tools.push(tool);
-                } else {
-                    tools.push(tool);
-                    views.push(view);
-                }
+            if let Err(defect) = intake.take(json) {
+                intake
+                    .warnings
+                    .push(format!("skipped tool {}: {defect}", parsed::label(json, position)));
             }
         }
-        boilerplate::strip(&mut views);
-        for (tool, view) in tools.iter_mut().zip(&views) {
-            tool.signature =
-                definition::signature(tool, &view.parameters, first_sentence(&view.description));
+        let Intake { mut tools, mut views, app_tools, held, warnings, .. } = intake;
+
+        let boilerplate = Boilerplate::find(&views);
+        for view in &mut views {
+            view.description = boilerplate.strip(&view.description);
+        }
+        let signatures = Signatures::new(&views);
+        for ((tool, view), finder) in tools.iter_mut().zip(&views).zip(finders(&views)) {
+            tool.signature = signatures.write(tool, view);
+            tool.preview = definition::preview_to_store(tool, &boilerplate);
+            tool.finder = finder;
         }
         let grouping = Grouping::build(name, listing, rules, &views);
         let describes_groups = listing.tool_summaries.is_some()
@@ -94,6 +73,7 @@ impl Server {
             tools,
             app_tools,
             held,
+            boilerplate,
             listed_whole: !rules.derive_summaries && !describes_groups,
             index: ServerIndex::build(name, listing, rules, &views, &grouping),
             grouping,
@@ -133,26 +113,77 @@ impl Server {
     }
 }
 
-fn prepare_tool(
-    id: String,
-    json: &str,
-    view: &ParsedTool,
-    schema: &Value,
-    policy: &Policy,
-) -> Tool {
-    let risk = policy.risk(&view.name, &id, view.risk);
-    let mut tool = Tool {
-        server_length: id.len() - view.name.len() - "__".len(),
-        alias: None,
-        risk,
-        pinned: view.audience == Audience::ModelThroughHost || policy.pins(&view.name, &id),
-        repeatable: risk == Risk::Read || view.idempotent,
-        json: json.to_owned(),
-        required: definition::required_without_default(schema),
-        structured_paths: definition::structured_paths(schema),
-        signature: String::new(),
-        id,
-    };
-    tool.use_prefixed_name();
-    tool
+/// Sorts a listing's tools by what the rules make of them.
+struct Intake<'a> {
+    server: &'a str,
+    rules: &'a Rules,
+    policy: Policy<'a>,
+    seen: HashSet<String>,
+    tools: Vec<Tool>,
+    /// One for each of `tools`.
+    views: Vec<ParsedTool>,
+    app_tools: Vec<Tool>,
+    held: Vec<String>,
+    warnings: Vec<String>,
+}
+
+impl<'a> Intake<'a> {
+    fn new(server: &'a str, rules: &'a Rules) -> Intake<'a> {
+        Intake {
+            server,
+            rules,
+            policy: Policy::new(rules),
+            seen: HashSet::new(),
+            tools: Vec::new(),
+            views: Vec::new(),
+            app_tools: Vec::new(),
+            held: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    fn take(&mut self, json: &str) -> Result<(), Defect> {
+        let definition = parse_definition(json)?;
+        let schema = Schema::read(&definition["inputSchema"]);
+        let view = ParsedTool::new(&definition, &schema)?;
+        let id = tool_id(self.server, &view.name);
+        if !self.policy.admits(&view.name, &id) {
+            return Ok(());
+        }
+        if !self.seen.insert(view.name.clone()) {
+            return Err(Defect::Duplicate);
+        }
+        if self.rules.held.contains(&view.name) {
+            self.held.push(id);
+            return Ok(());
+        }
+        let risk = self.policy.risk(&view.name, &id, view.risk);
+        let is_fold_tool = view.name == ACTIVATE_TOOL || Risk::from_caller(&view.name).is_some();
+        let mut tool = Tool {
+            server_length: self.server.len(),
+            alias: Some(view.name.clone()),
+            risk,
+            pinned: view.audience == Audience::ModelThroughHost
+                || self.policy.pins(&view.name, &id),
+            repeatable: risk == Risk::Read || view.idempotent,
+            json: json.to_owned(),
+            required: schema.required_without_default(),
+            structured_paths: schema.structured_paths(),
+            signature: String::new(),
+            preview: None,
+            finder: None,
+            repairs: native::repairs(&definition, &schema, (risk != view.risk).then_some(risk)),
+            id,
+        };
+        if self.rules.prefix || is_fold_tool {
+            tool.use_prefixed_name();
+        }
+        if view.audience == Audience::App {
+            self.app_tools.push(tool);
+        } else {
+            self.tools.push(tool);
+            self.views.push(view);
+        }
+        Ok(())
+    }
 }

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::definition::Fitted;
+use crate::finders::Finder;
 use crate::names::portable_name;
+use crate::native::Repair;
 use crate::{Risk, native};
 
 /// One tool of one upstream, under the user's rules.
@@ -19,6 +22,10 @@ pub struct Tool {
     pub(crate) required: Vec<String>,
     pub(crate) structured_paths: Vec<Vec<String>>,
     pub(crate) signature: String,
+    /// Only for a definition that is slow to parse.
+    pub(crate) preview: Option<Fitted>,
+    pub(crate) finder: Option<Finder>,
+    pub(crate) repairs: Vec<Repair>,
 }
 
 impl Tool {

@@ -1,14 +1,23 @@
 //! The host's tool list in each mode. It depends on the catalog alone, never on health or use.
 
+use std::collections::HashSet;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
-use crate::{Catalog, Tool};
+use crate::line::clean_text;
+use crate::parsed::parse_definition;
+use crate::{ACTIVATE_TOOL, Catalog, Tool, clean_line};
 
 /// About 1,500 tokens of JSON, below which folding saves less than an activation costs.
 const MAX_FLAT_BYTES: usize = 6500;
+
+/// With the four fold tools this makes 40, the lowest cap reported for any host.
+const MAX_GROWN_TOOLS: usize = 36;
+
+/// Codex shows this much of a deferred server's instructions.
+const MAX_HEADLINE_CHARS: usize = 250;
 
 /// How tools reach the model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,34 +64,86 @@ impl FromStr for Mode {
 impl Catalog {
     /// Whether every catalog is known and all of them together are too small to be worth folding.
     pub fn fits_flat(&self) -> bool {
+        let instructions =
+            self.servers().iter().filter_map(|server| server.instructions()).map(str::len);
+        let mut sizes = instructions.chain(self.tools().map(prompt_bytes));
         self.servers().iter().all(|server| server.is_listed())
-            && self.tools().map(|tool| tool.json().len()).sum::<usize>() <= MAX_FLAT_BYTES
+            && sizes.try_fold(MAX_FLAT_BYTES, usize::checked_sub).is_some()
     }
 
     /// The list for `mode`. `grown` holds the ids activated so far, oldest first, and counts only in `Grow`.
     pub fn tool_list(&self, mode: Mode, grown: &[String]) -> ToolList {
-        let flat = mode == Mode::Flat || (mode == Mode::Auto && self.fits_flat());
-        let mut tools = if flat { Vec::new() } else { self.fold_tools() };
+        let flat = self.is_flat(mode);
+        let mut listed: Vec<&Tool> = Vec::new();
         for server in self.servers() {
-            let is_native = |tool: &&Tool| {
-                flat || server.listed_whole
-                    || tool.is_pinned()
-                    || (mode == Mode::Grow && grown.iter().any(|id| id == tool.id()))
-            };
-            tools.extend(
-                server
-                    .tools()
-                    .iter()
-                    .filter(is_native)
-                    .chain(&server.app_tools)
-                    .map(Tool::native_json),
-            );
+            let native = server
+                .tools()
+                .iter()
+                .filter(|tool| flat || server.listed_whole || tool.is_pinned());
+            listed.extend(native.chain(&server.app_tools));
         }
+        let mut ids: HashSet<&str> = listed.iter().map(|tool| tool.id()).collect();
+
+        // Grown tools are only ever appended, so none vanishes and a provider's cache keeps what it can.
+        let grown = grown.iter().filter(|_| mode == Mode::Grow).flat_map(|id| self.tools_named(id));
+        let mut grown: Vec<&Tool> = grown.filter(|tool| ids.insert(tool.id())).collect();
+        let left_out = grown.split_off(grown.len().min(MAX_GROWN_TOOLS));
+        for tool in &left_out {
+            ids.remove(tool.id());
+        }
+
+        let mut tools = if flat { Vec::new() } else { self.fold_tools(left_out.len()) };
+        tools.extend(listed.into_iter().chain(grown).map(Tool::native_json));
+        ToolList { tools, summaries: self.tool_summaries(&ids) }
+    }
+
+    /// The handshake's instructions: those of the servers whose tools need no activation, which would bring them.
+    pub fn instructions(&self, mode: Mode) -> Option<String> {
+        let flat = self.is_flat(mode);
+        let unfolded = self.servers().iter().filter(|server| flat || server.listed_whole);
+        let sections = unfolded.filter_map(|server| {
+            let text = clean_text(server.instructions()?);
+            Some(if self.servers().len() == 1 {
+                text
+            } else {
+                format!("{}: {text}", server.name())
+            })
+        });
+        Some(sections.collect::<Vec<_>>().join("\n\n")).filter(|text| !text.is_empty())
+    }
+
+    /// One line that names the servers, for the instructions of a host that hides even the activate tool at first.
+    pub fn headline(&self) -> String {
+        let names: Vec<&str> = self.servers().iter().map(|server| server.name()).collect();
+        clean_line(
+            &format!("Call {ACTIVATE_TOOL} to find tools for: {}", names.join(", ")),
+            MAX_HEADLINE_CHARS,
+        )
+    }
+
+    fn is_flat(&self, mode: Mode) -> bool {
+        mode == Mode::Flat || (mode == Mode::Auto && self.fits_flat())
+    }
+
+    /// A group whose tools are all in the list also names them, so that a host need not guess its members.
+    fn tool_summaries(&self, listed: &HashSet<&str>) -> String {
         let summaries = self.groups().iter().map(|group| {
-            let count = self.tools_in(group).len();
-            let summary = json!({ "summary": group.summary(), "keywords": group.keywords(), "toolCount": count });
+            let tools = self.tools_under(group);
+            let mut summary = json!({ "summary": group.summary(), "keywords": group.keywords(), "toolCount": tools.len() });
+            if !tools.is_empty() && tools.iter().all(|tool| listed.contains(tool.id())) {
+                summary["tools"] = tools.iter().map(|tool| tool.listed_name()).collect();
+            }
             (group.name().to_owned(), summary)
         });
-        ToolList { tools, summaries: json!(summaries.collect::<Map<_, _>>()).to_string() }
+        Value::from(summaries.collect::<Map<_, _>>()).to_string()
     }
+}
+
+/// The size of what a host sends the model for a tool. An output schema, icons and the like are not sent.
+fn prompt_bytes(tool: &Tool) -> usize {
+    let definition = parse_definition(tool.json()).unwrap_or_default();
+    let (description, input) = (&definition["description"], &definition["inputSchema"]);
+    json!({ "name": tool.listed_name(), "description": description, "input_schema": input })
+        .to_string()
+        .len()
 }

@@ -1,12 +1,30 @@
 //! The activate tool's replies. Activation only reads: the same request always gets the same reply.
 
+mod by_group;
+mod by_name;
+mod by_query;
+mod overview;
+mod pages;
 mod request;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
+use pages::Pages;
 pub use request::{Activation, ActivationError};
 
-use crate::{Catalog, Similarity};
+use crate::line::line_within;
+use crate::nearest::nearest;
+use crate::resolve::MAX_ECHOED_NAME;
+use crate::{Catalog, Group, Server, Similarity, Tool, clean_line};
+
+/// Each name can cost a whole definition, and no model needs more of them at once.
+const MAX_NAMES: usize = 100;
+
+/// Room for why a server is down, the end of its log, and what to do.
+const TROUBLE_ROOM: usize = 900;
+
+/// A notice and the footer share what a page leaves of a reply.
+const NOTICE_ROOM: usize = 300;
 
 /// What the runtime knows that the catalog does not.
 #[derive(Debug, Default)]
@@ -23,6 +41,7 @@ pub struct Circumstances {
 /// The answer to an [`Activation`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Reply {
+    /// At most 7,500 characters once JSON-encoded, which is below every host's cut.
     pub text: String,
     /// The ids that the reply makes callable, best first.
     pub tools: Vec<String>,
@@ -31,52 +50,168 @@ pub struct Reply {
     pub unknown: Vec<String>,
 }
 
+/// A reply being written.
+struct Draft<'a> {
+    catalog: &'a Catalog,
+    circumstances: &'a Circumstances,
+    pages: Pages,
+    unknown: Vec<String>,
+    /// The servers whose state has been told.
+    reported: HashSet<&'a str>,
+}
+
 impl Catalog {
+    /// Answers the activate tool. Named tools come first, then a query's matches or else the named groups.
     pub fn activate(&self, activation: &Activation, circumstances: &Circumstances) -> Reply {
-        let mut reply = Reply::default();
-        let mut lines: Vec<String> = circumstances.notice.iter().cloned().collect();
-        lines.extend(
-            circumstances.troubles.iter().map(|(server, trouble)| format!("{server}: {trouble}")),
-        );
-        let mut tools = Vec::new();
+        if activation.tools.len() + activation.groups.len() > MAX_NAMES {
+            return Reply::error(format!("Name at most {MAX_NAMES} tools and groups at a time."));
+        }
+        let pages = Pages::new(activation.page.unwrap_or(1).max(1));
+        let mut draft = Draft {
+            catalog: self,
+            circumstances,
+            pages,
+            unknown: Vec::new(),
+            reported: HashSet::new(),
+        };
+        let query = activation.query.as_deref().map(str::trim).filter(|query| !query.is_empty());
+        let (tools, groups, refused) = draft.look_up(activation);
+        let shortened = draft.define(&tools);
+        match query {
+            Some(query) => draft.answer(query, &groups),
+            None if !groups.is_empty() => draft.open(&groups),
+            None if tools.is_empty() && !refused => draft.overview(),
+            None => {}
+        }
+        draft.complete(&shortened);
+        draft.finish(refused && query.is_none() && tools.is_empty() && groups.is_empty())
+    }
+}
+
+impl Reply {
+    fn error(text: String) -> Reply {
+        Reply { text, is_error: true, ..Reply::default() }
+    }
+}
+
+impl<'a> Draft<'a> {
+    /// The tools and groups that are named, under either key, and whether any name was refused.
+    fn look_up(&mut self, activation: &Activation) -> (Vec<&'a Tool>, Vec<&'a Group>, bool) {
+        let catalog = self.catalog;
+        let (mut tools, mut groups, mut refused) = (Vec::new(), Vec::new(), false);
         for name in &activation.tools {
-            match self.visible_tool(name) {
-                Ok(tool) => tools.push(tool),
-                Err(refusal) => {
-                    reply.unknown.push(name.clone());
-                    lines.push(refusal.to_string());
+            match (catalog.visible_tool(name), catalog.group(name)) {
+                (Ok(tool), _) => tools.push(tool),
+                (Err(refusal), Some(group)) if refusal.is_unknown() => groups.push(group),
+                (Err(refusal), _) => {
+                    refused = true;
+                    self.pages.push(&refusal.to_string());
+                    self.unknown.extend(refusal.is_unknown().then(|| name.clone()));
+                    if let Some(server) =
+                        name.split_once("__").and_then(|(server, _)| catalog.server(server))
+                    {
+                        self.report(server);
+                    }
                 }
             }
         }
-        if let Some(query) = &activation.query {
-            let group = activation.groups.first().map(String::as_str);
-            tools.extend(self.tools_named(query));
-            tools.extend(
-                self.search(query, group, circumstances.similarity.as_ref(), 5)
-                    .iter()
-                    .map(|hit| hit.tool),
+        for name in &activation.groups {
+            match (catalog.group(name), &catalog.tools_named(name)[..]) {
+                (Some(group), _) => groups.push(group),
+                (None, [tool]) => tools.push(tool),
+                (None, _) => {
+                    refused = true;
+                    self.refuse_group(name);
+                }
+            }
+        }
+        let (mut seen_tools, mut seen_groups) = (HashSet::new(), HashSet::new());
+        tools.retain(|tool| seen_tools.insert(tool.id()));
+        groups.retain(|group| seen_groups.insert(group.name()));
+        (tools, groups, refused)
+    }
+
+    fn refuse_group(&mut self, name: &str) {
+        let names = self.catalog.groups().iter().map(|group| {
+            let topic = group.name().strip_prefix(group.server()).filter(|topic| !topic.is_empty());
+            (group.name(), topic.unwrap_or(group.name()))
+        });
+        let advice = match nearest(name, names).join(", ") {
+            none if none.is_empty() => {
+                "Pass no arguments to list the groups, or a query to search.".to_owned()
+            }
+            near => format!("Nearest: {near}."),
+        };
+        self.pages
+            .push(&format!("No group is named {}. {advice}", clean_line(name, MAX_ECHOED_NAME)));
+        self.unknown.push(name.to_owned());
+    }
+
+    /// Adds a tool that the model can now call, as `text` describes it.
+    fn offer(&mut self, tool: &Tool, text: &str) {
+        if self.circumstances.loads_tools {
+            self.pages.push_tool(tool, tool.listed_name());
+        } else if tool.is_pinned() {
+            self.pages.push_tool(
+                tool,
+                &format!("{text}\n  Call it directly, as {}.", tool.listed_name()),
             );
         } else {
-            tools.extend(
-                activation
-                    .groups
-                    .iter()
-                    .filter_map(|name| self.group(name))
-                    .flat_map(|g| self.tools_under(g)),
-            );
-        }
-        for (rank, tool) in tools.iter().enumerate() {
-            let in_full = rank < activation.tools.len().max(1);
-            lines.push(if in_full { self.definition(tool) } else { self.signature(tool) });
-            reply.tools.push(tool.id().to_owned());
-        }
-        if tools.is_empty() {
-            lines.push(self.advertisement());
-        }
-        Reply {
-            text: lines.join("\n"),
-            is_error: tools.is_empty() && !reply.unknown.is_empty(),
-            ..reply
+            self.pages.push_tool(tool, text);
         }
     }
+
+    /// Tells, once, why a server cannot be used now.
+    fn report(&mut self, server: &'a Server) {
+        if let Some(state) = self.state_of(server).filter(|_| self.reported.insert(server.name())) {
+            self.pages.push(&format!("{} is {state}", server.name()));
+        }
+    }
+
+    fn report_servers_of(&mut self, tools: &[&'a Tool]) {
+        let catalog = self.catalog;
+        for server in tools.iter().filter_map(|tool| catalog.server(tool.server())) {
+            self.report(server);
+        }
+    }
+
+    fn state_of(&self, server: &Server) -> Option<String> {
+        match self.circumstances.troubles.get(server.name()) {
+            Some(trouble) => Some(format!("unavailable: {}", line_within(trouble, TROUBLE_ROOM))),
+            None if server.is_listed() => None,
+            None => Some(
+                "still starting, so its tools are not known yet. Ask again shortly.".to_owned(),
+            ),
+        }
+    }
+
+    fn finish(self, is_error: bool) -> Reply {
+        let page = match self.pages.finish() {
+            Ok(page) => page,
+            Err(count) => {
+                return Reply::error(format!(
+                    "There is no such page. The last one is page:{count}."
+                ));
+            }
+        };
+        let advice = if self.circumstances.loads_tools && !page.tools.is_empty() {
+            Some("The tools named here are loaded: call them directly.")
+        } else {
+            page.advice
+        };
+        let more = (page.number < page.count)
+            .then(|| format!("More: page:{} (of {}).", page.number + 1, page.count));
+        let footer =
+            advice.map(str::to_owned).into_iter().chain(more).collect::<Vec<_>>().join(" ");
+        let notice =
+            self.circumstances.notice.as_deref().map(|notice| line_within(notice, NOTICE_ROOM));
+        let parts = [notice.unwrap_or_default(), page.text, footer];
+        let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
+        Reply { text, tools: page.tools, is_error, unknown: self.unknown }
+    }
+}
+
+/// "1 tool" or "2 tools".
+fn tool_count(count: usize) -> String {
+    format!("{count} tool{}", if count == 1 { "" } else { "s" })
 }

@@ -1,0 +1,119 @@
+//! The reply to `group`: the server's instructions, and the group's tools in as much detail as fits.
+
+use std::collections::HashSet;
+
+use super::pages::{PAGE_ROOM, Pages, split_within};
+use super::{Draft, tool_count};
+use crate::line::clean_text;
+use crate::{Group, Server, Tool};
+
+/// Instructions lead the reply up to this length, and go on after the tools, so that neither hides the other.
+const LEADING_INSTRUCTIONS_ROOM: usize = 3000;
+
+const GROUP_ADVICE: &str = "Pass one of these groups, a query, or tools:[name].";
+
+impl<'a> Draft<'a> {
+    pub(super) fn open(&mut self, groups: &[&'a Group]) {
+        let mut told = HashSet::new();
+        let mut remainders = Vec::new();
+        for (position, group) in groups.iter().enumerate() {
+            let Some(server) = self.catalog.server(group.server()) else { continue };
+            let tools = self.catalog.tools_under(group);
+            self.report(server);
+            if !server.is_listed() {
+                continue;
+            }
+            let heading = self.group_line(group);
+            self.pages.push(&heading);
+            let texts = [server.instructions(), group.instructions()].into_iter().flatten();
+            let instructions: Vec<String> =
+                texts.filter(|text| told.insert(*text)).map(clean_text).collect();
+            let instructions = instructions.join("\n");
+            let (lead, remainder) = split_within(&instructions, LEADING_INSTRUCTIONS_ROOM);
+            if !lead.is_empty() {
+                self.pages.push(&format!("Instructions from {}:\n{lead}\n", server.name()));
+            }
+            if !remainder.is_empty() {
+                remainders.push(format!(
+                    "\nInstructions from {}, continued:\n{remainder}",
+                    server.name()
+                ));
+            }
+            self.report_held(server);
+            self.show_tools(group, &tools, self.pages.room() / (groups.len() - position));
+        }
+        for remainder in remainders {
+            self.pages.flow(&remainder);
+        }
+    }
+
+    /// The name, the number of tools and the summary.
+    pub(super) fn group_line(&self, group: &Group) -> String {
+        let count = tool_count(self.catalog.tools_under(group).len());
+        let line = format!("{} ({count}): {}", group.name(), group.summary());
+        line.trim_end_matches([' ', ':']).to_owned()
+    }
+
+    fn show_tools(&mut self, group: &Group, tools: &[&'a Tool], room: usize) {
+        let signatures: usize = tools.iter().map(|tool| Pages::cost(&tool.signature)).sum();
+        let subgroups = self.catalog.subgroups(group);
+        if let Some(definitions) =
+            (signatures <= room).then(|| self.definitions_within(tools, room)).flatten()
+        {
+            for (tool, definition) in tools.iter().zip(definitions) {
+                self.offer(tool, &definition);
+            }
+        } else if signatures <= self.pages.room() || subgroups.is_empty() {
+            self.list(tools);
+        } else {
+            self.show_subgroups(group, &subgroups);
+        }
+    }
+
+    fn definitions_within(&self, tools: &[&'a Tool], mut room: usize) -> Option<Vec<String>> {
+        let fitting = tools.iter().map(|tool| {
+            let definition = self.catalog.parsed_definition(tool).whole(room)?;
+            room = room.checked_sub(Pages::cost(&definition))?;
+            Some(definition)
+        });
+        fitting.collect()
+    }
+
+    /// Each subgroup with its tools' ids. If those need several pages, the first has the subgroups alone.
+    fn show_subgroups(&mut self, group: &Group, subgroups: &[&Group]) {
+        let ids =
+            |tools: Vec<&Tool>| tools.into_iter().map(Tool::id).collect::<Vec<_>>().join(", ");
+        let mut sections: Vec<(String, String)> = subgroups
+            .iter()
+            .map(|each| (self.group_line(each), ids(self.catalog.tools_under(each))))
+            .collect();
+        let ungrouped = self.catalog.tools_in(group);
+        let ungrouped_heading = format!("In no narrower group ({})", tool_count(ungrouped.len()));
+        sections.extend((!ungrouped.is_empty()).then(|| (ungrouped_heading, ids(ungrouped))));
+
+        let blocks: Vec<String> =
+            sections.iter().map(|(heading, ids)| format!("{heading}\n  {ids}")).collect();
+        if blocks.iter().map(|block| Pages::cost(block)).sum::<usize>()
+            > self.pages.room().max(PAGE_ROOM / 2)
+        {
+            for (heading, _) in &sections {
+                self.pages.push(heading);
+                self.pages
+                    .advise("Pass one of these groups, or a query. Later pages name every tool.");
+            }
+            self.pages.turn();
+        }
+        for block in &blocks {
+            self.pages.push(block);
+            self.pages.advise(GROUP_ADVICE);
+        }
+    }
+
+    fn report_held(&mut self, server: &Server) {
+        if !server.held.is_empty() {
+            let (count, name) = (tool_count(server.held.len()), server.name());
+            self.pages
+                .push(&format!("Hidden until the user runs `toolfold approve {name}`: {count}."));
+        }
+    }
+}
