@@ -1,12 +1,21 @@
 //! Toolfold's engine: config, store, upstream supervision and the one call path.
 
 pub mod atomic_file;
+mod catalog;
 pub mod config;
+mod engine;
 mod home;
 mod secrets;
+mod session;
+pub mod store;
+mod upstream;
 
+pub use catalog::{ApprovalError, Change, ChangeKind};
 pub use config::{
     Config, ConfigError, Endpoint, OAuth, Profile, Search, ServerConfig, Variables, Withheld,
 };
+pub use engine::{Engine, Generation, LocalTools, UnknownProfile};
 pub use home::{Home, NoHome};
 pub use secrets::Secrets;
+pub use session::{CallError, CallEvent, CallOutcome, Observer, Session, SyncReport, text_result};
+pub use upstream::{Recursion, check_for_recursion};

@@ -97,3 +97,9 @@ impl fmt::Display for RpcError {
 }
 
 impl std::error::Error for RpcError {}
+
+impl From<Object> for RpcError {
+    fn from(error: Object) -> Self {
+        Self(error)
+    }
+}

@@ -19,6 +19,8 @@ use crate::{Host, Json, LogLevel, Notification, Object, headers};
 const SETTLING_TIME: Duration = Duration::from_millis(100);
 /// Setting a level is no work, and the call behind it is waiting.
 const SET_LEVEL_TIMEOUT: Duration = Duration::from_secs(2);
+/// An expired session refuses its requests at once, and a process that has exited has no more to say.
+const DRAINING_LIMIT: Duration = Duration::from_secs(2);
 
 /// A running upstream. Dropping it stops the process or leaves the session.
 pub struct Connection {
@@ -104,6 +106,11 @@ impl Connection {
         self.line.transport.streamable().is_none_or(|http| http.has_session())
     }
 
+    /// Whether the specification has a request issued anew when its stream breaks (SEP-2575).
+    pub fn reissues_broken_requests(&self) -> bool {
+        self.line.transport.streamable().is_some() && self.greeting().revision.is_stateless()
+    }
+
     /// Whether it takes no more requests.
     pub fn is_closed(&self) -> bool {
         self.line.transport.switchboard.closed.is_cancelled()
@@ -116,6 +123,18 @@ impl Connection {
             switchboard.closed.cancelled().await;
             switchboard.close_reason().unwrap_or_default()
         }
+    }
+
+    /// Waits briefly for the pending requests of a closed connection, whose answers, or the reason
+    /// for whose failure, may still be on their way.
+    pub async fn drained(&self) {
+        let switchboard = &self.line.transport.switchboard;
+        let emptied = async {
+            while switchboard.has_pending() {
+                tokio::time::sleep(SETTLING_TIME).await;
+            }
+        };
+        tokio::time::timeout(DRAINING_LIMIT, emptied).await.ok();
     }
 
     /// Ends the process tree or the session, and waits for that. Pending requests fail.

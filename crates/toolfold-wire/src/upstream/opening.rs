@@ -211,6 +211,11 @@ impl Greeting {
         self.capabilities["extensions"].get(name).is_some()
     }
 
+    /// Whether the upstream runs calls as tasks, in either era's way.
+    pub fn has_tasks(&self) -> bool {
+        self.declares("/tasks") || self.has_extension(TASKS_EXTENSION)
+    }
+
     fn read(revision: Revision, result: &Object, server_info: Option<Object>) -> Self {
         let info = server_info.unwrap_or_default();
         let text =

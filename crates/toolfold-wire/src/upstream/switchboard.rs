@@ -171,6 +171,10 @@ impl Switchboard {
         self.state.lock().pending.contains_key(&id)
     }
 
+    pub(super) fn has_pending(&self) -> bool {
+        !self.state.lock().pending.is_empty()
+    }
+
     /// Takes no more requests. Those that are pending may still be answered.
     pub(super) fn retire(&self, reason: &str) {
         self.state.lock().close_reason.get_or_insert_with(|| reason.to_owned());

@@ -2,6 +2,7 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
+use futures_util::FutureExt;
 use tokio::time::Instant;
 
 use super::{
@@ -65,7 +66,7 @@ impl Transport {
         let request = Request { id: Json::of(&id), method: method.into(), params };
         let mut sending = pin!(async {
             let sent = match self.streamable() {
-                Some(http) => Box::pin(http.request(id, request, revision, tool_json)).await,
+                Some(http) => http.request(id, request, revision, tool_json).boxed().await,
                 None => self.queue(request.into()).await,
             };
             if let Err(failure) = sent {

@@ -1,0 +1,19 @@
+//! What each upstream offers: fetched, stored, checked against approvals, and prepared for core.
+//!
+//! A [`Source`] holds the newest [`Snapshot`] of one server. A [`View`] joins the snapshots that
+//! one profile can see.
+
+mod approvals;
+mod fetch;
+mod offers;
+mod prepared;
+mod record;
+mod source;
+mod view;
+
+pub use approvals::{ApprovalError, Change, ChangeKind};
+pub(crate) use fetch::fetch;
+pub(crate) use offers::Offers;
+pub(crate) use record::{Fetched, Record};
+pub(crate) use source::{Snapshot, Source};
+pub(crate) use view::View;

@@ -1,0 +1,83 @@
+//! How a call can fail, and the one place where that becomes an answer.
+
+use serde_json::json;
+use toolfold_core::Refusal;
+use toolfold_wire::{Json, Object, RpcError};
+
+/// Why a call gave no result. `Display` is written for the model, and holds no secret.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CallError {
+    /// Policy stopped it, or there is no such tool.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// It was not sent, because of its arguments.
+    #[error("{tool} was not run: {fault}. Its definition:\n{definition}")]
+    InvalidArguments {
+        /// The tool's id.
+        tool: String,
+        /// What is wrong.
+        fault: String,
+        /// The tool's compact definition.
+        definition: String,
+    },
+    /// It did not run, because of its server.
+    #[error("The call was not run, because the server {server} is unavailable: {reason}.")]
+    Unavailable {
+        /// The server's name.
+        server: String,
+        /// Why, and what to do.
+        reason: String,
+    },
+    /// The server began the call and did not finish it.
+    #[error("The server {server} did not finish the call: {reason}.")]
+    Unfinished {
+        /// The server's name.
+        server: String,
+        /// What it waited for.
+        reason: String,
+    },
+    /// It may or may not have run.
+    #[error(
+        "The outcome of this call is unknown, and it was not sent again. Check whether it took \
+         effect before you repeat it. The server {server} failed: {reason}."
+    )]
+    OutcomeUnknown {
+        /// The server's name.
+        server: String,
+        /// What happened.
+        reason: String,
+    },
+    /// The server answered with a JSON-RPC error.
+    #[error(transparent)]
+    Upstream(#[from] RpcError),
+}
+
+impl CallError {
+    /// The answer to a `tools/call`. An upstream's error stays one; ours are results, which every
+    /// host shows to the model.
+    pub fn into_tool_result(self) -> Result<Object, RpcError> {
+        match self {
+            Self::Upstream(error) => Err(error),
+            own => Ok(text_result(&own.to_string()).with("isError", Json::of(&true))),
+        }
+    }
+
+    /// The answer to any other request.
+    pub fn into_rpc_error(self) -> RpcError {
+        match self {
+            Self::Upstream(error) => error,
+            Self::Refused(_) | Self::InvalidArguments { .. } => RpcError::invalid_params(self),
+            _ => RpcError::internal(self),
+        }
+    }
+}
+
+/// A `CallToolResult` with one block of text.
+pub fn text_result(text: &str) -> Object {
+    Object::new().with("content", Json::array([text_block(text)]))
+}
+
+pub(super) fn text_block(text: &str) -> Json {
+    json!({"type": "text", "text": text}).into()
+}

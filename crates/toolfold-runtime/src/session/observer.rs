@@ -1,0 +1,88 @@
+//! Lets usage logs, metrics and audits see what a session does, and never its arguments.
+
+use std::time::{Duration, Instant};
+
+use toolfold_core::{Catalog, Reply, Tool};
+use toolfold_wire::Object;
+
+use super::CallError;
+
+/// Is called on the path of each request, so it must not block.
+pub trait Observer: Send + Sync {
+    /// A call has ended, in whatever way.
+    fn called(&self, event: &CallEvent<'_>);
+
+    /// An activation has been answered from `catalog`.
+    fn activated(&self, catalog: &Catalog, reply: &Reply);
+}
+
+/// One call.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct CallEvent<'a> {
+    /// The name that the caller gave.
+    pub name: &'a str,
+    /// The tool, unless the call was refused.
+    pub tool: Option<&'a Tool>,
+    /// How it ended.
+    pub outcome: CallOutcome,
+    /// How long it took.
+    pub elapsed: Duration,
+}
+
+/// How a call ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallOutcome {
+    /// With a result.
+    Ok,
+    /// With an error from the tool or its server.
+    Error,
+    /// Policy stopped it, or there is no such tool.
+    Refused,
+    /// It was not sent, because of its arguments.
+    Invalid,
+    /// It did not run, because of its server.
+    Unavailable,
+    /// It may or may not have run.
+    Unknown,
+    /// The caller stopped waiting.
+    Cancelled,
+}
+
+/// Reports a call when it is dropped, so that a cancelled one is reported too.
+pub(super) struct Observation<'a> {
+    observer: Option<(&'a dyn Observer, Instant)>,
+    name: &'a str,
+    pub(super) tool: Option<&'a Tool>,
+    outcome: CallOutcome,
+}
+
+impl<'a> Observation<'a> {
+    pub(super) fn begin(observer: Option<&'a dyn Observer>, name: &'a str) -> Self {
+        let observer = observer.map(|observer| (observer, Instant::now()));
+        Self { observer, name, tool: None, outcome: CallOutcome::Cancelled }
+    }
+
+    pub(super) fn end(mut self, outcome: Result<Object, CallError>) -> Result<Object, CallError> {
+        self.outcome = match &outcome {
+            Ok(result) if result.decode("isError") == Some(true) => CallOutcome::Error,
+            Ok(_) => CallOutcome::Ok,
+            Err(CallError::Upstream(_) | CallError::Unfinished { .. }) => CallOutcome::Error,
+            Err(CallError::Refused(_)) => CallOutcome::Refused,
+            Err(CallError::InvalidArguments { .. }) => CallOutcome::Invalid,
+            Err(CallError::Unavailable { .. }) => CallOutcome::Unavailable,
+            Err(CallError::OutcomeUnknown { .. }) => CallOutcome::Unknown,
+        };
+        outcome
+    }
+}
+
+impl Drop for Observation<'_> {
+    fn drop(&mut self) {
+        if let Some((observer, began)) = self.observer {
+            let Self { name, tool, outcome, .. } = *self;
+            observer.called(&CallEvent { name, tool, outcome, elapsed: began.elapsed() });
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! From a server's config to the process or address that it stands for.
+
+use std::{
+    collections::HashSet,
+    env,
+    ffi::{OsStr, OsString},
+    path::Path,
+};
+
+use toolfold_wire::upstream::{self as wire, Program, Remote};
+
+use crate::{Config, Endpoint, ServerConfig, store::digest};
+
+/// Lists, by digest, the config files of the Toolfolds that a process runs under.
+const ANCESTORS_VARIABLE: &str = "TOOLFOLD_ANCESTORS";
+/// One Toolfold behind another can be meant; more than this is a loop through generated configs.
+const MAX_ANCESTORS: usize = 4;
+
+/// This process was started, directly or not, by a Toolfold with the same config.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "this config lists Toolfold itself, which would start copies without end; remove that entry"
+)]
+pub struct Recursion;
+
+/// Refuses to serve a config that a Toolfold above this process is already serving.
+pub fn check_for_recursion(config: &Config) -> Result<(), Recursion> {
+    let ancestors = env::var(ANCESTORS_VARIABLE).unwrap_or_default();
+    let ancestors: Vec<_> = ancestors.split_whitespace().collect();
+    let is_repeated = ancestors.contains(&&*config_digest(config.path.as_deref()));
+    if is_repeated || ancestors.len() >= MAX_ANCESTORS { Err(Recursion) } else { Ok(()) }
+}
+
+/// A digest of all that decides which server an entry reaches, and so which catalog it has.
+pub(crate) fn identity(config: &ServerConfig) -> String {
+    let described = match &config.endpoint {
+        Ok(Endpoint::Process { command, args, env, cwd, .. }) => {
+            // Hosts start in the project's folder. That matters to `node server.js`, but most
+            // servers are the same everywhere, and should not be listed again in each project.
+            let is_local_file =
+                |word: &String| Path::new(word).is_relative() && Path::new(word).is_file();
+            let is_local = command.contains(std::path::is_separator) && is_local_file(command)
+                || args.iter().any(is_local_file);
+            let folder = cwd.as_deref().or(is_local.then_some(Path::new(".")));
+            let folder = folder.and_then(|folder| std::path::absolute(folder).ok());
+            serde_json::json!([command, args, env, folder.as_deref().map(Path::to_string_lossy)])
+        }
+        Ok(Endpoint::Remote { url, headers, sse }) => serde_json::json!([url, headers, sse]),
+        Err(reason) => serde_json::json!(reason),
+    };
+    digest([&config.name, &described.to_string(), &config.protocol.clone().unwrap_or_default()])
+}
+
+/// `caller` is passed on only in the header that the config names for it.
+pub(super) fn resolve(
+    config: &ServerConfig,
+    config_path: Option<&Path>,
+    caller: Option<&str>,
+) -> Result<wire::Endpoint, String> {
+    Ok(match config.endpoint.clone()? {
+        Endpoint::Process { command, args, env: given, withheld, cwd } => {
+            let withheld: HashSet<&OsStr> = withheld.iter().map(OsStr::new).collect();
+            let ancestors = env::var(ANCESTORS_VARIABLE).unwrap_or_default()
+                + " "
+                + &config_digest(config_path);
+            let own = given.into_iter().chain([(ANCESTORS_VARIABLE.to_owned(), ancestors)]);
+            let env = env::vars_os()
+                .filter(|(name, _)| !withheld.contains(name.as_os_str()))
+                .chain(own.map(|(name, value)| (OsString::from(name), OsString::from(value))));
+            wire::Endpoint::Process(Program { command, args, env: env.collect(), cwd })
+        }
+        Endpoint::Remote { url, headers, sse } => {
+            let identity = config.identity_header.clone().zip(caller.map(str::to_owned));
+            let remote = Remote {
+                url,
+                headers: headers.into_iter().chain(identity).collect(),
+                credentials: None,
+            };
+            if sse { wire::Endpoint::Sse(remote) } else { wire::Endpoint::Http(remote) }
+        }
+    })
+}
+
+fn config_digest(path: Option<&Path>) -> String {
+    let canonical = path.and_then(|path| path.canonicalize().ok()).unwrap_or_default();
+    digest([canonical.as_os_str().as_encoded_bytes()])
+}

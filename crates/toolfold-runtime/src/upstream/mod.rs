@@ -1,0 +1,13 @@
+//! Supervision: when a server is started, listed, restarted and stopped.
+
+mod backoff;
+mod endpoint;
+mod listening;
+mod listing;
+mod pool;
+mod supervisor;
+
+pub(crate) use endpoint::identity;
+pub use endpoint::{Recursion, check_for_recursion};
+pub(crate) use pool::{Pool, Users};
+pub(crate) use supervisor::{Lease, Upstream};

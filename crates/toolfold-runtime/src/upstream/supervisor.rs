@@ -1,0 +1,394 @@
+//! The life of one connection to one server.
+
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tokio::{
+    sync::{Notify, OwnedSemaphorePermit, Semaphore, broadcast, watch},
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+use toolfold_core::{Risk, clean_line};
+use toolfold_wire::{
+    Host, Notification, Revision,
+    upstream::{Connection, Failure, Options},
+};
+
+use super::{Users, backoff::Backoff, endpoint, listening::Listening, listing::Listing};
+use crate::{catalog::Source, engine::Shared};
+
+/// `npx` and `uvx` may have to download the server first.
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+/// A call waits out a pause this short, and is refused at once during a longer one.
+const BEARABLE_PAUSE: Duration = Duration::from_secs(1);
+/// How long a first call waits for the server's fresh catalog, and for it to take in the roots.
+const WARM_UP_LIMIT: Duration = Duration::from_secs(3);
+/// For a server that has only been read from, and so should hold nothing of value.
+const DEFAULT_IDLE: Duration = Duration::from_secs(600);
+/// A server that ran this long did not fail on starting.
+const STABLE_UPTIME: Duration = Duration::from_secs(30);
+/// Room for a reason and the end of a traceback.
+const REASON_CHARS: usize = 1500;
+
+/// Starts a server when it is first leased, and only once however many wait for it.
+///
+/// It is `Stopped` until a lease makes it `Starting`, and then `Running` or `Stopped` again with
+/// the reason. A running server stops when it dies; when its last lease ends, if it has served no
+/// request; and otherwise when it has been idle for long enough. The next lease starts it again.
+pub(crate) struct Upstream {
+    pub(super) users: Users,
+    pub(super) engine: Weak<Shared>,
+    pub(super) listening: Listening,
+    pub(super) listing: Listing,
+    source: Mutex<Arc<Source>>,
+    state: Mutex<State>,
+    /// Has the idle timer look at the state again.
+    reconsider: Arc<Notify>,
+    call_slots: Option<Arc<Semaphore>>,
+    stopping: TaskTracker,
+}
+
+/// Keeps a server running, and its idle timer from starting.
+pub(crate) struct Lease {
+    pub(crate) connection: Arc<Connection>,
+    hold: Hold,
+}
+
+/// Counts a lease from the moment that it is asked for.
+pub(super) struct Hold {
+    upstream: Arc<Upstream>,
+    since: Instant,
+}
+
+type Started = Result<Arc<Connection>, String>;
+
+struct State {
+    phase: Phase,
+    holds: usize,
+    last_used: Instant,
+    /// The strongest kind of request that this run has served.
+    served: Option<Risk>,
+    /// A run that had served requests has ended, and the model has not been told.
+    has_lost_state: bool,
+    backoff: Backoff,
+    trouble: Option<String>,
+    /// An old server that hung on the probe is not probed again.
+    revision: Option<Revision>,
+}
+
+enum Phase {
+    Stopped,
+    Starting { outcome: watch::Receiver<Option<Started>>, _task: AbortOnDropHandle<()> },
+    Running { connection: Arc<Connection>, _watcher: AbortOnDropHandle<()> },
+}
+
+impl Upstream {
+    pub(super) fn new(
+        source: &Arc<Source>,
+        users: Users,
+        notifications: broadcast::Sender<Notification>,
+        engine: Weak<Shared>,
+    ) -> Arc<Self> {
+        let state = State {
+            phase: Phase::Stopped,
+            holds: 0,
+            last_used: Instant::now(),
+            served: None,
+            has_lost_state: false,
+            backoff: Backoff::default(),
+            trouble: None,
+            revision: None,
+        };
+        let slots = |limit: usize| Arc::new(Semaphore::new(limit.clamp(1, Semaphore::MAX_PERMITS)));
+        Arc::new(Self {
+            listening: Listening::new(notifications),
+            listing: Listing::default(),
+            source: Mutex::new(source.clone()),
+            state: Mutex::new(state),
+            reconsider: Arc::default(),
+            call_slots: source.config.max_concurrent_calls.map(slots),
+            stopping: TaskTracker::new(),
+            users,
+            engine,
+        })
+    }
+
+    /// The running server, started for `host` if need be. The error says why there is none.
+    pub(crate) async fn lease(self: &Arc<Self>, host: &Host) -> Result<Lease, String> {
+        let hold = self.hold();
+        let mut outcome = {
+            let mut state = self.state.lock();
+            match &state.phase {
+                Phase::Running { connection, .. } if !connection.is_closed() => {
+                    return Ok(Lease { connection: connection.clone(), hold });
+                }
+                Phase::Starting { outcome, .. } => outcome.clone(),
+                Phase::Running { .. } | Phase::Stopped => self.begin_start(&mut state, host)?,
+            }
+        };
+        let started = outcome.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
+        let connection = started.unwrap_or_else(|| Err("it was stopped while starting".into()))?;
+        Ok(Lease { connection, hold })
+    }
+
+    /// Waits for a turn where the config limits the calls in flight.
+    pub(crate) async fn call_slot(&self) -> Option<OwnedSemaphorePermit> {
+        self.call_slots.clone()?.acquire_owned().await.ok()
+    }
+
+    pub(crate) fn source(&self) -> Arc<Source> {
+        self.source.lock().clone()
+    }
+
+    /// The connection, if there is one now.
+    pub(crate) fn running(&self) -> Option<Arc<Connection>> {
+        match &self.state.lock().phase {
+            Phase::Running { connection, .. } if !connection.is_closed() => {
+                Some(connection.clone())
+            }
+            _ => None,
+        }
+    }
+
+    /// Why the last start or listing failed, and what to do.
+    pub(crate) fn trouble(&self) -> Option<String> {
+        self.state.lock().trouble.clone()
+    }
+
+    /// A failure in words for the model: one line, free of secrets, with the remedy if one is known.
+    pub(crate) fn explain(&self, failure: &Failure) -> String {
+        let config = &self.source().config;
+        let reason = clean_line(&config.secrets.hide(&failure.to_string()), REASON_CHARS);
+        match failure {
+            Failure::Unauthorized { .. } => {
+                format!("{reason}; run `toolfold login {}`, or check its `headers`", config.name)
+            }
+            _ => reason,
+        }
+    }
+
+    /// Stops the server and waits for its processes to end.
+    pub(crate) async fn close(&self) {
+        self.stop(&mut self.state.lock());
+        self.stopped().await;
+    }
+
+    /// Waits for the processes of earlier runs to end.
+    pub(crate) async fn stopped(&self) {
+        self.stopping.close();
+        self.stopping.wait().await;
+    }
+
+    pub(super) fn set_source(&self, source: Arc<Source>) {
+        if !Arc::ptr_eq(&std::mem::replace(&mut *self.source.lock(), source.clone()), &source) {
+            self.outdate_private_snapshot();
+            self.reconsider.notify_one();
+        }
+    }
+
+    pub(super) fn set_trouble(&self, trouble: Option<String>) {
+        self.state.lock().trouble = trouble;
+    }
+
+    pub(super) fn hold(self: &Arc<Self>) -> Hold {
+        self.state.lock().holds += 1;
+        Hold { upstream: self.clone(), since: Instant::now() }
+    }
+
+    /// The start is a task of its own, so that it does not end with the request that caused it.
+    fn begin_start(
+        self: &Arc<Self>,
+        state: &mut State,
+        host: &Host,
+    ) -> Result<watch::Receiver<Option<Started>>, String> {
+        if matches!(state.phase, Phase::Running { .. }) {
+            state.backoff.fail();
+            self.stop(state);
+        }
+        let pause = state.backoff.remaining();
+        if pause > BEARABLE_PAUSE {
+            let trouble = state.trouble.as_deref().unwrap_or("it keeps exiting");
+            return Err(format!("{trouble}. It can be tried again in {} s", pause.as_secs() + 1));
+        }
+        let (sender, outcome) = watch::channel(None);
+        let (upstream, host) = (self.clone(), host.clone());
+        let task = tokio::spawn(async move {
+            let _hold = upstream.hold();
+            if !pause.is_zero() {
+                sleep(pause).await;
+            }
+            let started = upstream.start(host).await;
+            upstream.finish_start(&started);
+            sender.send_replace(Some(started));
+        });
+        state.phase =
+            Phase::Starting { outcome: outcome.clone(), _task: AbortOnDropHandle::new(task) };
+        Ok(outcome)
+    }
+
+    async fn start(self: &Arc<Self>, host: Host) -> Started {
+        let source = self.source();
+        let settings = self.engine.upgrade().ok_or("Toolfold is shutting down")?.settings();
+        let caller = if let Users::Caller(caller) = &self.users { Some(&**caller) } else { None };
+        let endpoint = endpoint::resolve(&source.config, settings.path.as_deref(), caller)?;
+        let remembered = source.snapshot().record.as_ref().map(|record| record.greeting.revision);
+        let configured = source.config.protocol.as_deref().and_then(Revision::parse);
+        let is_shared = self.users == Users::Everyone;
+        let host = if is_shared { Host::absent() } else { host };
+        let options = Options {
+            revision: configured.or(remembered).or(self.state.lock().revision),
+            host: host.clone(),
+            is_shared,
+            start_timeout: START_TIMEOUT.min(source.config.timeout.max(START_TIMEOUT / 4)),
+            max_message_bytes: settings.max_message_bytes,
+            listener: self.listener(),
+        };
+        let connection =
+            Arc::new(Connection::open(&endpoint, &options).await.map_err(|failure| {
+                if matches!(failure, Failure::TimedOut(_)) {
+                    self.state.lock().revision = Some(Revision::Nov2025);
+                }
+                self.explain(&failure)
+            })?);
+        self.set_trouble(None);
+        let warm_up = async {
+            self.list_on_start(&connection, host).await;
+            self.resubscribe(&connection).await;
+            connection.settle(WARM_UP_LIMIT).await;
+        };
+        timeout(WARM_UP_LIMIT, warm_up).await.ok();
+        Ok(connection)
+    }
+
+    fn finish_start(self: &Arc<Self>, started: &Started) {
+        let mut state = self.state.lock();
+        match started {
+            Ok(connection) => {
+                let watching =
+                    watch_over(Arc::downgrade(self), connection.closed(), self.reconsider.clone());
+                let watcher = AbortOnDropHandle::new(tokio::spawn(watching));
+                state.phase = Phase::Running { connection: connection.clone(), _watcher: watcher };
+            }
+            Err(reason) => {
+                state.backoff.fail();
+                (state.phase, state.trouble) = (Phase::Stopped, Some(reason.clone()));
+            }
+        }
+    }
+
+    fn stop(&self, state: &mut State) {
+        let served = state.served.take();
+        if let Phase::Running { connection, .. } =
+            std::mem::replace(&mut state.phase, Phase::Stopped)
+        {
+            state.has_lost_state |= served.is_some() && connection.holds_state();
+            // Calls on a connection that has closed by itself may still get their answers.
+            self.stopping.spawn(async move {
+                if connection.is_closed() {
+                    connection.drained().await;
+                }
+                connection.close().await;
+            });
+        }
+    }
+
+    /// Stops the server if it has been idle for long enough, and otherwise says when to look again.
+    fn stop_if_idle(&self) -> Option<Duration> {
+        let (configured, mut state) = (self.source().config.idle, self.state.lock());
+        let by_default = (state.served <= Some(Risk::Read)).then_some(DEFAULT_IDLE);
+        let limit = configured.or(by_default).filter(|limit| !limit.is_zero())?;
+        if state.holds > 0 || self.listening.has_subscriptions() {
+            return Some(limit);
+        }
+        let left = limit.saturating_sub(state.last_used.elapsed());
+        if left.is_zero() {
+            self.stop(&mut state);
+        }
+        Some(left)
+    }
+}
+
+impl Lease {
+    pub(crate) fn upstream(&self) -> &Arc<Upstream> {
+        &self.hold.upstream
+    }
+
+    pub(super) fn asked(&self) -> Instant {
+        self.hold.since
+    }
+
+    /// Notes a request of this kind, after which the server may hold state.
+    pub(crate) fn begin_serving(&self, risk: Risk) {
+        let upstream = self.upstream();
+        let mut state = upstream.state.lock();
+        if state.served.is_none() && upstream.keeps_own_catalog(&self.connection) {
+            self.connection.follow_lists();
+        }
+        state.served = state.served.max(Some(risk));
+    }
+
+    /// Notes that the server works.
+    pub(crate) fn answered(&self) {
+        let mut state = self.upstream().state.lock();
+        (state.backoff, state.trouble) = (Backoff::default(), None);
+    }
+
+    /// Whether an earlier run's state is gone. It is true once per loss.
+    pub(crate) fn take_lost_state(&self) -> bool {
+        std::mem::take(&mut self.upstream().state.lock().has_lost_state)
+    }
+
+    /// Makes the next lease start the server anew, since this connection takes no more requests.
+    pub(crate) fn discard(&self) {
+        let mut state = self.upstream().state.lock();
+        if matches!(&state.phase, Phase::Running { connection, .. } if Arc::ptr_eq(connection, &self.connection))
+        {
+            state.backoff.fail();
+            self.upstream().stop(&mut state);
+        }
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        let mut state = self.upstream.state.lock();
+        state.holds -= 1;
+        state.last_used = Instant::now();
+        if state.holds == 0
+            && state.served.is_none()
+            && matches!(state.phase, Phase::Running { .. })
+        {
+            self.upstream.stop(&mut state);
+        }
+    }
+}
+
+/// Runs for as long as the server does.
+async fn watch_over(
+    upstream: Weak<Upstream>,
+    closed: impl Future<Output = String>,
+    reconsider: Arc<Notify>,
+) {
+    let began = Instant::now();
+    let idling = async {
+        while let Some(look_again) = upstream.upgrade().map(|upstream| upstream.stop_if_idle()) {
+            timeout(look_again.unwrap_or(Duration::MAX), reconsider.notified()).await.ok();
+        }
+    };
+    // Whichever ends first, the other is of no further interest.
+    let reason = tokio::select! { reason = closed => reason, () = idling => return };
+    let Some(upstream) = upstream.upgrade() else { return };
+    let reason = upstream.explain(&Failure::Closed(reason));
+    tracing::warn!("{}: {reason}", upstream.source().config.name);
+    let mut state = upstream.state.lock();
+    if matches!(&state.phase, Phase::Running { connection, .. } if connection.is_closed()) {
+        if began.elapsed() > STABLE_UPTIME {
+            state.backoff = Backoff::default();
+        }
+        state.backoff.fail();
+        upstream.stop(&mut state);
+    }
+}
