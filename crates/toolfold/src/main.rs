@@ -1,2 +1,47 @@
 //! An MCP proxy that shows the model a line per group of tools and loads only what it needs.
-fn main() {}
+
+mod cli;
+mod commands;
+mod context;
+mod proxy;
+mod terminal;
+mod tokens;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing::level_filters::LevelFilter;
+
+use crate::{cli::Cli, context::Context};
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let level = std::env::var("TOOLFOLD_LOG").ok().and_then(|level| level.parse().ok());
+    log_to_stderr(level.unwrap_or(LevelFilter::WARN));
+    run(cli).unwrap_or_else(|error| {
+        terminal::note(terminal::safe(&format!("toolfold: {error:#}")));
+        ExitCode::FAILURE
+    })
+}
+
+fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    // One thread is the cheapest way to relay: no message is handed from one thread to another.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let context = Context::new(cli.config)?;
+    let outcome = runtime.block_on(cli.command.run(&context));
+    // A thread that is blocked reading a terminal would otherwise keep us alive.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Only our own crates are heard: the libraries' messages may hold URLs and tokens.
+fn log_to_stderr(level: LevelFilter) {
+    use tracing_subscriber::{filter::Targets, fmt, prelude::*};
+
+    let lines =
+        fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(Targets::new().with_target("toolfold", level))
+        .init();
+}

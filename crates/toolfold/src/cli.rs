@@ -1,0 +1,42 @@
+//! The command line: which commands there are.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+
+use crate::{commands, context::Context};
+
+/// Folds your MCP servers behind one, which shows the model a line per group of tools and loads
+/// only what it needs.
+#[derive(Parser)]
+#[command(name = "toolfold", version)]
+pub(crate) struct Cli {
+    /// The config file [default: config.json in Toolfold's config folder, or in TOOLFOLD_HOME]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Be the one MCP server of a host
+    Serve(commands::serve::Args),
+    /// Fetch and store every server's catalog
+    Sync(commands::sync::Args),
+    /// Show how tool definitions have changed since they were approved
+    Diff(commands::diff::Args),
+    /// Accept new and changed tool definitions
+    Approve(commands::approve::Args),
+}
+
+impl Command {
+    pub(crate) async fn run(self, context: &Context) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Serve(args) => commands::serve::run(args, context).await,
+            Self::Sync(args) => commands::sync::run(args, context).await,
+            Self::Diff(args) => commands::diff::run(args, context).await,
+            Self::Approve(args) => commands::approve::run(args, context).await,
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! One module per command.
+
+pub(crate) mod approve;
+pub(crate) mod diff;
+pub(crate) mod serve;
+pub(crate) mod sync;

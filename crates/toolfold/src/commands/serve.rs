@@ -1,0 +1,54 @@
+//! `toolfold serve`: the proxy.
+
+use std::process::ExitCode;
+
+use toolfold_core::Mode;
+use toolfold_runtime::{Config, Engine, UnknownProfile, check_for_recursion};
+use toolfold_wire::host::serve_stdio;
+
+use crate::{
+    context::Context,
+    proxy::{self, Proxy},
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// What the host's tool list holds: auto, fold, grow or flat [default: the config's, or auto]
+    #[arg(long)]
+    mode: Option<Mode>,
+    /// Serve only the servers and tools of this profile
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+}
+
+pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
+    let adjust = |config| args.adjust(config);
+    let config = adjust(context.config()?)?;
+    check_for_recursion(&config)?;
+    let max_message_bytes = config.max_message_bytes;
+    let engine = Engine::open(config, context.home.clone()).await;
+    let proxy = Proxy::for_one_host(engine.session(args.profile.as_deref())?);
+    // The first to end ends the others, which hold nothing that must be finished.
+    tokio::select! {
+        served = serve_stdio(proxy, max_message_bytes) => served?,
+        signalled = proxy::termination() => signalled?,
+        () = proxy::follow_config(&engine, adjust) => {}
+    }
+    engine.close().await;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    fn adjust(&self, mut config: Config) -> anyhow::Result<Config> {
+        config.mode = self.mode.unwrap_or(config.mode);
+        // What the profile leaves out is never loaded.
+        if let Some(name) = &self.profile {
+            config.profiles.retain(|other, _| other == name);
+            let profile = config.profiles.get(name).ok_or_else(|| UnknownProfile(name.clone()))?;
+            config
+                .servers
+                .retain(|server, _| profile.servers.as_ref().is_none_or(|it| it.contains(server)));
+        }
+        Ok(config)
+    }
+}

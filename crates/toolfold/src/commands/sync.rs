@@ -1,0 +1,62 @@
+//! `toolfold sync`: fills the catalog.
+
+use std::process::ExitCode;
+
+use console::style;
+use toolfold_runtime::{Session, SyncReport};
+
+use crate::{
+    context::{Context, chosen_servers},
+    terminal::{self, counted},
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The servers to list [default: all]
+    #[arg(value_name = "SERVER")]
+    servers: Vec<String>,
+}
+
+pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
+    let engine = context.engine().await?;
+    let servers = chosen_servers(&engine.config(), &args.servers)?;
+    let reports = sync(&engine.session(None)?, &servers).await?;
+    engine.close().await;
+    Ok(if reports.iter().all(|it| it.outcome.is_ok()) {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+/// Lists the servers behind a progress bar, and prints what came of each.
+pub(crate) async fn sync(session: &Session, servers: &[String]) -> anyhow::Result<Vec<SyncReport>> {
+    let bar = terminal::progress("Listing servers", servers.len());
+    let on_report = |report: &SyncReport| {
+        bar.inc(1);
+        bar.set_message(report.server.clone());
+    };
+    let reports = session.sync_where(|name| servers.iter().any(|it| it == name), on_report).await;
+    drop(bar);
+    let width = reports.iter().map(|report| report.server.len()).max().unwrap_or_default();
+    for SyncReport { server, outcome, warnings, .. } in &reports {
+        match outcome {
+            Ok(tools) => {
+                terminal::print(format_args!("{server:width$}  {}", counted(*tools, "tool")))?
+            }
+            Err(reason) => complain(style("error").red(), &format!("{server}: {reason}")),
+        }
+        warnings
+            .iter()
+            .for_each(|it| complain(style("warning").yellow(), &format!("{server}: {it}")));
+    }
+    session.catalog().clashes().iter().for_each(|it| complain(style("warning").yellow(), it));
+    let counts: Vec<usize> = reports.iter().filter_map(|it| it.outcome.clone().ok()).collect();
+    let (tools, of) = (counted(counts.iter().sum(), "tool"), counted(reports.len(), "server"));
+    terminal::print(format_args!("{tools} from {} of {of}.", counts.len()))?;
+    Ok(reports)
+}
+
+fn complain(label: console::StyledObject<&str>, text: &str) {
+    terminal::note(format_args!("{}: {}", label.for_stderr(), terminal::safe(text)));
+}

@@ -1,0 +1,48 @@
+//! What every command starts from: the home folder and the config.
+
+use std::path::PathBuf;
+
+use anyhow::bail;
+use toolfold_core::server_name;
+use toolfold_runtime::{Config, Engine, Home};
+
+pub(crate) struct Context {
+    pub(crate) home: Home,
+    named_config: Option<PathBuf>,
+}
+
+impl Context {
+    pub(crate) fn new(named_config: Option<PathBuf>) -> anyhow::Result<Self> {
+        Ok(Self { home: Home::locate()?, named_config })
+    }
+
+    pub(crate) fn config_path(&self) -> PathBuf {
+        self.named_config.clone().unwrap_or_else(|| self.home.config_file())
+    }
+
+    pub(crate) fn config(&self) -> anyhow::Result<Config> {
+        let path = self.config_path();
+        if self.named_config.is_none() && !path.exists() {
+            bail!(
+                "there is no config at {}; `toolfold init` makes one from your hosts' servers, and \
+                 --config names another",
+                path.display()
+            );
+        }
+        Ok(Config::load(&path)?)
+    }
+
+    pub(crate) async fn engine(&self) -> anyhow::Result<Engine> {
+        Ok(Engine::open(self.config()?, self.home.clone()).await)
+    }
+}
+
+/// The servers that the user named, or all of them if none.
+pub(crate) fn chosen_servers(config: &Config, named: &[String]) -> anyhow::Result<Vec<String>> {
+    let chosen: Vec<_> = named.iter().map(|name| server_name(name)).collect();
+    let known: Vec<_> = config.servers.keys().cloned().collect();
+    if let Some(unknown) = chosen.iter().find(|name| !config.servers.contains_key(*name)) {
+        bail!("the config has no server named {unknown}; it has: {}", known.join(", "));
+    }
+    Ok(if chosen.is_empty() { known } else { chosen })
+}

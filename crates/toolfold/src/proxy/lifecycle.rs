@@ -1,0 +1,73 @@
+//! What happens to a serving process from outside: its config is edited, or it is told to stop.
+
+use std::{io, path::Path, sync::Arc, time::Duration};
+
+use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::sync::Notify;
+use toolfold_runtime::{Config, Engine};
+
+/// Editors save in several steps, and the file is whole only after the last.
+const SAVING_TIME: Duration = Duration::from_millis(100);
+
+/// Reloads the engine's config whenever its file changes, for ever. A broken edit is logged and
+/// leaves the last good config in force.
+pub(crate) async fn follow_config(
+    engine: &Engine,
+    adjust: impl Fn(Config) -> anyhow::Result<Config>,
+) {
+    let Some(path) = engine.config().path.clone() else { return std::future::pending().await };
+    let touched = Arc::new(Notify::new());
+    let mut seen = std::fs::read(&path).ok();
+    let _watcher = watch(&path, touched.clone())
+        .inspect_err(|error| tracing::warn!("edits of the config will need a restart: {error}"));
+    loop {
+        touched.notified().await;
+        tokio::time::sleep(SAVING_TIME).await;
+        let now = std::fs::read(&path).ok();
+        // An empty file is an editor in the middle of saving, not a wish to drop every server.
+        if now == seen || now.as_ref().is_none_or(|text| text.is_empty()) {
+            continue;
+        }
+        seen = now;
+        match Config::load(&path).map_err(Into::into).and_then(&adjust) {
+            Ok(config) => engine.reload(config).await,
+            Err(error) => tracing::warn!("keeping the last good config: {error:#}"),
+        }
+    }
+}
+
+/// Completes on SIGINT or SIGTERM, which is how most hosts stop a server.
+pub(crate) async fn termination() -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+
+        let mut terminate = signal(SignalKind::terminate())?;
+        tokio::select! {
+            _ = terminate.recv() => Ok(()),
+            interrupted = tokio::signal::ctrl_c() => interrupted,
+        }
+    }
+    #[cfg(not(unix))]
+    tokio::signal::ctrl_c().await
+}
+
+/// Watches the folders, since editors and Kubernetes replace the file rather than write to it.
+fn watch(path: &Path, touched: Arc<Notify>) -> notify::Result<RecommendedWatcher> {
+    let files = [std::path::absolute(path)?, path.canonicalize()?];
+    let names = files.clone().map(|file| file.file_name().unwrap_or_default().to_owned());
+    let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
+        // Kubernetes swaps a link named `..data` beside the file.
+        let concerns_us =
+            |name: &std::ffi::OsStr| name == "..data" || names.iter().any(|it| it == name);
+        if event.is_ok_and(|it| {
+            !it.kind.is_access() && it.paths.iter().filter_map(|it| it.file_name()).any(concerns_us)
+        }) {
+            touched.notify_one();
+        }
+    })?;
+    for folder in files.iter().filter_map(|file| file.parent()) {
+        watcher.watch(folder, RecursiveMode::NonRecursive)?;
+    }
+    Ok(watcher)
+}

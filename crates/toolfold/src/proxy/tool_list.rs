@@ -1,0 +1,160 @@
+//! The host's tool list in each mode, and when it may change.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use toolfold_core::{Catalog, Mode};
+use toolfold_runtime::Session;
+use toolfold_wire::{Host, Json, Notification, Object};
+
+pub(super) const CHANGED: &str = "notifications/tools/list_changed";
+/// Hosts that follow `list_changed` list again within milliseconds.
+const RELISTING_WAIT: Duration = Duration::from_millis(1000);
+/// Some hosts need a moment more before the new tools are in their next model request.
+const ADOPTION_WAIT: Duration = Duration::from_millis(100);
+
+pub(super) struct ToolLister {
+    session: Session,
+    stability: Stability,
+    state: Mutex<State>,
+    relisted: Notify,
+}
+
+/// How a folded list follows the catalogs. A flat one always does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stability {
+    /// A changed list costs the host its prompt cache, so only the user's own edit changes it.
+    UntilConfigChanges,
+}
+
+#[derive(Default)]
+struct State {
+    /// What `auto` came to.
+    automatic: Option<Mode>,
+    /// The catalog that a folded list stays with, and the generation of the config that gave it.
+    frozen: Option<(u64, Arc<Catalog>)>,
+    /// The ids activated in `grow`, oldest first.
+    grown: Vec<String>,
+    /// The host has let a `list_changed` pass, so results are no longer held for it.
+    ignores_changes: bool,
+    /// What the host last got.
+    listed: Option<Rendered>,
+}
+
+struct Rendered {
+    mode: Mode,
+    catalog: Arc<Catalog>,
+    grown: Vec<String>,
+    result: Object,
+}
+
+impl ToolLister {
+    pub(super) fn new(session: Session, stability: Stability) -> Self {
+        Self { session, stability, state: Mutex::default(), relisted: Notify::new() }
+    }
+
+    pub(super) async fn list(&self, host: &Host) -> Object {
+        self.session.ready().await;
+        let mut state = self.state.lock();
+        let mode = self.mode(&mut state, host.has_session());
+        let result = self.render(&mut state, mode);
+        state.ignores_changes = false;
+        self.relisted.notify_waiters();
+        result
+    }
+
+    /// Whether the list now differs from the one that the host last got.
+    pub(super) fn has_changed(&self) -> bool {
+        let mut state = self.state.lock();
+        let Some((listed_mode, before)) =
+            state.listed.as_ref().map(|it| (it.mode, it.result.clone()))
+        else {
+            return false;
+        };
+        let mode = self.mode(&mut state, listed_mode == Mode::Grow);
+        self.render(&mut state, mode).get("tools") != before.get("tools")
+    }
+
+    /// In `grow`, adds the tools to the list and waits until the host has fetched it. Hosts miss a
+    /// change that is announced just before the result, until the model's request after next.
+    pub(super) async fn grow(&self, ids: &[String], host: &Host) {
+        let relisted = self.relisted.notified();
+        let is_awaited = {
+            let mut state = self.state.lock();
+            if self.session.engine().config().mode != Mode::Grow || !host.has_session() {
+                return;
+            }
+            let before = self.render(&mut state, Mode::Grow);
+            let fresh: Vec<_> =
+                ids.iter().filter(|id| !state.grown.contains(id)).cloned().collect();
+            state.grown.extend(fresh);
+            if self.render(&mut state, Mode::Grow).get("tools") == before.get("tools") {
+                return;
+            }
+            !state.ignores_changes
+        };
+        host.notify(Notification::new(CHANGED, Object::new())).await;
+        if is_awaited {
+            match tokio::time::timeout(RELISTING_WAIT, relisted).await {
+                Ok(()) => tokio::time::sleep(ADOPTION_WAIT).await,
+                Err(_) => self.state.lock().ignores_changes = true,
+            }
+        }
+    }
+
+    /// A flat list has no activation to bring the servers' instructions, so the handshake does.
+    pub(super) fn instructions(&self) -> Option<String> {
+        let catalog = self.session.stored_catalog();
+        let is_flat = match self.session.engine().config().mode {
+            Mode::Auto => self
+                .state
+                .lock()
+                .automatic
+                .map_or_else(|| catalog.fits_flat(), |it| it == Mode::Flat),
+            mode => mode == Mode::Flat,
+        };
+        let servers = catalog.servers().iter().filter(|_| is_flat);
+        let headed: Vec<_> = servers
+            .filter_map(|it| Some(format!("## {}\n{}", it.name(), it.instructions()?)))
+            .collect();
+        (!headed.is_empty()).then(|| headed.join("\n\n"))
+    }
+
+    /// Revision 2026-07-28 forbids a list that changes with use, so only a session can grow.
+    fn mode(&self, state: &mut State, has_session: bool) -> Mode {
+        let choose =
+            || if self.session.stored_catalog().fits_flat() { Mode::Flat } else { Mode::Fold };
+        match self.session.engine().config().mode {
+            Mode::Auto => *state.automatic.get_or_insert_with(choose),
+            Mode::Grow if !has_session => Mode::Fold,
+            mode => mode,
+        }
+    }
+
+    fn render(&self, state: &mut State, mode: Mode) -> Object {
+        let catalog = match (mode, self.stability) {
+            (Mode::Fold, Stability::UntilConfigChanges) => {
+                let generation = self.session.engine().generations().borrow().config;
+                state.frozen.take_if(|(frozen_at, _)| *frozen_at != generation);
+                state.frozen.get_or_insert_with(|| (generation, self.session.catalog())).1.clone()
+            }
+            _ => self.session.catalog(),
+        };
+        let is_current = |it: &Rendered| {
+            it.mode == mode && Arc::ptr_eq(&it.catalog, &catalog) && it.grown == state.grown
+        };
+        if let Some(listed) = state.listed.as_ref().filter(|it| is_current(it)) {
+            return listed.result.clone();
+        }
+        let list = catalog.tool_list(mode, &state.grown);
+        let tools = Json::array(list.tools.into_iter().map(|tool| self.session.name_app(tool)));
+        let mut result = Object::new().with("tools", tools);
+        if let Ok(summaries) = Json::parse(&list.summaries) {
+            result.set("toolSummaries", summaries);
+        }
+        state.listed =
+            Some(Rendered { mode, catalog, grown: state.grown.clone(), result: result.clone() });
+        result
+    }
+}
