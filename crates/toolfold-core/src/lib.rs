@@ -22,6 +22,7 @@ mod activation;
 mod advertisement;
 mod boilerplate;
 mod catalog;
+mod clauses;
 mod definition;
 mod finders;
 mod fold_tools;
