@@ -103,6 +103,11 @@ impl Server {
         &self.tools
     }
 
+    /// Whether `tool` is in the host's tool list even when that is folded.
+    pub fn always_lists(&self, tool: &Tool) -> bool {
+        self.listed_whole || tool.is_pinned()
+    }
+
     pub fn instructions(&self) -> Option<&str> {
         self.instructions.as_deref()
     }

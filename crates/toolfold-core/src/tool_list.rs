@@ -76,10 +76,7 @@ impl Catalog {
         let flat = self.is_flat(mode);
         let mut listed: Vec<&Tool> = Vec::new();
         for server in self.servers() {
-            let native = server
-                .tools()
-                .iter()
-                .filter(|tool| flat || server.listed_whole || tool.is_pinned());
+            let native = server.tools().iter().filter(|tool| flat || server.always_lists(tool));
             listed.extend(native.chain(&server.app_tools));
         }
         let mut ids: HashSet<&str> = listed.iter().map(|tool| tool.id()).collect();

@@ -24,6 +24,8 @@ pub(crate) enum Command {
     Serve(commands::serve::Args),
     /// Fetch and store every server's catalog
     Sync(commands::sync::Args),
+    /// Show the groups of tools, with what each costs
+    Groups(commands::groups::Args),
     /// Show how tool definitions have changed since they were approved
     Diff(commands::diff::Args),
     /// Accept new and changed tool definitions
@@ -35,6 +37,7 @@ impl Command {
         match self {
             Self::Serve(args) => commands::serve::run(args, context).await,
             Self::Sync(args) => commands::sync::run(args, context).await,
+            Self::Groups(args) => commands::groups::run(args, context).await,
             Self::Diff(args) => commands::diff::run(args, context).await,
             Self::Approve(args) => commands::approve::run(args, context).await,
         }

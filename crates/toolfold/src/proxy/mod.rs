@@ -1,5 +1,6 @@
 //! The proxy: a runtime session as an MCP server. The gateway serves the same thing over HTTP.
 
+mod groups;
 mod lifecycle;
 mod tool_list;
 mod tools;
@@ -80,6 +81,10 @@ impl Proxy {
         }
         let outcome = match method {
             "tools/list" => Ok(self.tools.list(host).await),
+            "groups/list" if groups::is_negotiated(host) => Ok(groups::list(session).await),
+            "groups/get" if groups::is_negotiated(host) => {
+                return groups::get(session, &params).await;
+            }
             "prompts/get" => session.get_prompt(params, host).await,
             "resources/read" => session.read_resource(params, host).await,
             "completion/complete" => session.complete(params, host).await,
@@ -110,8 +115,9 @@ impl Proxy {
 impl Service for Proxy {
     fn describe(&self, host: &Host) -> Object {
         self.greet(host);
-        let described = Object::new().with("capabilities", self.session.capabilities());
-        match self.tools.instructions() {
+        let described =
+            Object::new().with("capabilities", groups::declare(self.session.capabilities()));
+        match self.tools.instructions().filter(|_| !groups::is_negotiated(host)) {
             Some(instructions) => described.with("instructions", Json::of(&instructions)),
             None => described,
         }

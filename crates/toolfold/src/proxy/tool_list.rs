@@ -8,6 +8,8 @@ use toolfold_core::{Catalog, Mode};
 use toolfold_runtime::Session;
 use toolfold_wire::{Host, Json, Notification, Object};
 
+use super::groups;
+
 pub(super) const CHANGED: &str = "notifications/tools/list_changed";
 /// Hosts that follow `list_changed` list again within milliseconds.
 const RELISTING_WAIT: Duration = Duration::from_millis(1000);
@@ -38,6 +40,8 @@ struct State {
     grown: Vec<String>,
     /// The host has let a `list_changed` pass, so results are no longer held for it.
     ignores_changes: bool,
+    /// The host that last listed finds its tools through the groups extension.
+    has_groups: bool,
     /// What the host last got.
     listed: Option<Rendered>,
 }
@@ -57,11 +61,12 @@ impl ToolLister {
     pub(super) async fn list(&self, host: &Host) -> Object {
         self.session.ready().await;
         let mut state = self.state.lock();
+        state.has_groups = groups::is_negotiated(host);
         let mode = self.mode(&mut state, host.has_session());
         let result = self.render(&mut state, mode);
         state.ignores_changes = false;
         self.relisted.notify_waiters();
-        result
+        if state.has_groups { groups::ungrouped(result) } else { result }
     }
 
     /// Whether the list now differs from the one that the host last got.
@@ -126,6 +131,7 @@ impl ToolLister {
         let choose =
             || if self.session.stored_catalog().fits_flat() { Mode::Flat } else { Mode::Fold };
         match self.session.engine().config().mode {
+            _ if state.has_groups => Mode::Fold,
             Mode::Auto => *state.automatic.get_or_insert_with(choose),
             Mode::Grow if !has_session => Mode::Fold,
             mode => mode,
