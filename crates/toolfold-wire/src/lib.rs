@@ -12,6 +12,7 @@ mod log_level;
 mod message;
 mod outline;
 mod revision;
+mod signer;
 pub mod sse;
 pub mod upstream;
 
@@ -21,6 +22,7 @@ pub use json::{Json, Object};
 pub use log_level::LogLevel;
 pub use message::{Fault, Malformed, Message, Notification, Request, Response};
 pub use revision::Revision;
+pub use signer::Signer;
 
 /// The draft extension by which a server describes its groups of tools.
 pub const GROUPS_EXTENSION: &str = "io.modelcontextprotocol/groups";

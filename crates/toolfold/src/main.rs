@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod context;
+mod gateway;
 mod proxy;
 mod terminal;
 mod tokens;

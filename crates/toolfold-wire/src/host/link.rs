@@ -96,9 +96,8 @@ impl Link {
             let id = request.id.clone();
             let outcome = match admitted {
                 Ok(in_flight) => {
-                    let work = AssertUnwindSafe(in_flight.link.dispatch(request, outbox));
-                    let outcome = Abortable::new(work.catch_unwind(), registration).await.ok()?;
-                    outcome.unwrap_or_else(|_| Err(RpcError::internal("Toolfold hit a bug.")))
+                    let work = surviving(in_flight.link.dispatch(request, outbox));
+                    Abortable::new(work, registration).await.ok()?
                 }
                 Err(error) => Err(error),
             };
@@ -140,6 +139,17 @@ impl Link {
         self.closing.cancel();
         self.shared.questions.abandon_all();
         self.subscriptions.lock().clear();
+    }
+
+    /// Answers a request that has a connection to itself. Its id may be another host's too, and
+    /// dropping the future is the only way to cancel it.
+    pub(super) fn answer_alone(
+        self: &Arc<Self>,
+        request: Request,
+        outbox: Outbox,
+    ) -> impl Future<Output = Response> + Send + use<> {
+        let (link, id) = (self.clone(), request.id.clone());
+        async move { Response { id, outcome: surviving(link.dispatch(request, outbox)).await } }
     }
 
     fn admit(self: &Arc<Self>, id: &Json, abort: AbortHandle) -> Result<InFlight, RpcError> {
@@ -216,8 +226,16 @@ impl Drop for InFlight {
     }
 }
 
+/// A panic fails its own request and no other.
+fn surviving(
+    work: impl Future<Output = Result<Object, RpcError>>,
+) -> impl Future<Output = Result<Object, RpcError>> {
+    let caught = AssertUnwindSafe(work).catch_unwind();
+    caught.map(|outcome| outcome.unwrap_or_else(|_| Err(RpcError::internal("Toolfold hit a bug."))))
+}
+
 /// The host's revision if we speak it with a handshake, and otherwise the newest that we do.
-fn negotiate(params: &Object) -> Handshake {
+pub(super) fn negotiate(params: &Object) -> Handshake {
     let asked = params.decode::<Revision>("protocolVersion").filter(|it| !it.is_stateless());
     Handshake {
         revision: asked.unwrap_or(Revision::Nov2025),

@@ -1,6 +1,7 @@
 //! The side that calls us. A [`Link`] speaks either era to a host on behalf of one [`Service`].
 
 mod handle;
+pub mod http;
 mod link;
 mod listen;
 mod questions;
@@ -18,7 +19,7 @@ pub use handle::Host;
 pub use link::{Handshake, Link};
 pub use stdio::{serve, serve_stdio};
 
-use crate::{Message, Notification, Object, RpcError};
+use crate::{Message, Notification, Object, RpcError, headers::MirroredParameter};
 
 /// Where the messages for a host go that are not a request's own response.
 pub type Outbox = mpsc::Sender<Message>;
@@ -28,6 +29,15 @@ pub type Handling = BoxFuture<'static, Result<Object, RpcError>>;
 
 /// Keeps a resource subscribed until it is dropped.
 pub type Subscription = Box<dyn Any + Send + Sync>;
+
+/// The parameters of a tool that hosts mirror into HTTP headers.
+#[derive(Default)]
+pub struct Mirroring {
+    /// Those annotated with `x-mcp-header`.
+    pub parameters: Vec<MirroredParameter>,
+    /// Whether the tool is in `tools/list`, from which a host learns of them.
+    pub is_listed: bool,
+}
 
 /// What a server does, apart from everything that differs between eras.
 pub trait Service: Send + Sync {
@@ -49,4 +59,9 @@ pub trait Service: Send + Sync {
 
     /// Takes a notification from the host that the link does not act on itself.
     fn notified(&self, notification: Notification);
+
+    /// What a `tools/call` with this name mirrors. Only HTTP asks.
+    fn mirroring(&self, _tool: &str) -> Mirroring {
+        Mirroring::default()
+    }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Link, Outbox, handle::Turn, listen};
 use crate::{
-    Json, Object, Request, Revision, RpcError, implementation,
+    Json, LogLevel, Object, Request, Revision, RpcError, implementation,
     revision::{CAPABILITIES_KEY, CLIENT_INFO_KEY, LOG_LEVEL_KEY, SERVER_INFO_KEY, VERSION_KEY},
 };
 
@@ -37,6 +37,25 @@ pub(super) fn applies(method: &str, meta: &Object) -> bool {
         Some(date) => Revision::parse(&date).is_none_or(Revision::is_stateless),
         None => method == "server/discover" || meta.get(CAPABILITIES_KEY).is_some(),
     }
+}
+
+/// The host's capabilities and log level, if `_meta` is as this revision requires.
+pub(super) fn check_context(meta: &Object) -> Result<(Json, Option<LogLevel>), RpcError> {
+    let missing = |key| RpcError::invalid_params(format_args!("`_meta` must have \"{key}\"."));
+    let version = meta.string(VERSION_KEY).ok_or_else(|| missing(VERSION_KEY))?;
+    if Revision::parse(&version).is_none() {
+        return Err(unsupported_version(&version));
+    }
+    let capabilities = meta.get(CAPABILITIES_KEY).filter(|it| it.text().starts_with('{'));
+    let capabilities = capabilities.ok_or_else(|| missing(CAPABILITIES_KEY))?;
+    let unknown_level = || RpcError::invalid_params("The log level is not one of MCP's.");
+    let log_level = meta.get(LOG_LEVEL_KEY).map(|it| it.decode().ok_or_else(unknown_level));
+    Ok((capabilities.clone(), log_level.transpose()?))
+}
+
+pub(super) fn unsupported_version(requested: &str) -> RpcError {
+    RpcError::new(RpcError::UNSUPPORTED_VERSION, "Unsupported protocol version")
+        .with_data(json!({"supported": Revision::ALL, "requested": requested}))
 }
 
 pub(super) async fn answer(
@@ -92,19 +111,11 @@ async fn dispatch(
 
 /// Checks and removes the keys that describe the host; upstreams get their own.
 fn take_context(meta: &mut Object, outbox: Outbox) -> Result<(Json, Turn), RpcError> {
-    let missing = |key| RpcError::invalid_params(format_args!("`_meta` must have \"{key}\"."));
-    let version = meta.remove(VERSION_KEY).and_then(|version| version.as_shared_str());
-    let version = version.ok_or_else(|| missing(VERSION_KEY))?;
-    if Revision::parse(&version).is_none() {
-        let error = RpcError::new(RpcError::UNSUPPORTED_VERSION, "Unsupported protocol version");
-        return Err(error.with_data(json!({"supported": Revision::ALL, "requested": &*version})));
+    let (capabilities, log_level) = check_context(meta)?;
+    for key in [VERSION_KEY, CAPABILITIES_KEY, LOG_LEVEL_KEY, CLIENT_INFO_KEY] {
+        meta.remove(key);
     }
-    let capabilities = meta.remove(CAPABILITIES_KEY).filter(|it| it.text().starts_with('{'));
-    let capabilities = capabilities.ok_or_else(|| missing(CAPABILITIES_KEY))?;
-    let unknown_level = || RpcError::invalid_params("The log level is not one of MCP's.");
-    let log_level = meta.remove(LOG_LEVEL_KEY).map(|it| it.decode().ok_or_else(unknown_level));
-    meta.remove(CLIENT_INFO_KEY);
-    Ok((capabilities, Turn { log_level: log_level.transpose()?, ..Turn::new(outbox, meta) }))
+    Ok((capabilities, Turn { log_level, ..Turn::new(outbox, meta) }))
 }
 
 /// Adds what this revision requires of a result and an older upstream left out.

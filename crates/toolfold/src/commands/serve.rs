@@ -8,6 +8,7 @@ use toolfold_wire::host::serve_stdio;
 
 use crate::{
     context::Context,
+    gateway,
     proxy::{self, Proxy},
 };
 
@@ -19,6 +20,12 @@ pub(crate) struct Args {
     /// Serve only the servers and tools of this profile
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
+    /// Be a gateway: serve Streamable HTTP at /mcp on this address, such as 127.0.0.1:8080
+    #[arg(long, value_name = "ADDRESS", requires = "no_auth")]
+    http: Option<String>,
+    /// Ask for no token, which is allowed only on loopback
+    #[arg(long, requires = "http")]
+    no_auth: bool,
 }
 
 pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
@@ -27,6 +34,14 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
     check_for_recursion(&config)?;
     let max_message_bytes = config.max_message_bytes;
     let engine = Engine::open(config, context.home.clone()).await;
+    if let Some(address) = &args.http {
+        tokio::select! {
+            served = gateway::serve(&engine, address, args.profile.as_deref()) => served?,
+            signalled = proxy::termination() => signalled?,
+        }
+        engine.close().await;
+        return Ok(ExitCode::SUCCESS);
+    }
     let proxy = Proxy::for_one_host(engine.session(args.profile.as_deref())?);
     // The first to end ends the others, which hold nothing that must be finished.
     tokio::select! {

@@ -11,10 +11,12 @@ use bytestring::ByteString;
 use futures_util::future::BoxFuture;
 use tokio::sync::{broadcast, watch};
 use tokio_util::task::AbortOnDropHandle;
+use toolfold_core::{ACTIVATE_TOOL, Risk, Via};
 use toolfold_runtime::{CallError, Generation, Session};
 use toolfold_wire::{
     Host, Json, Notification, Object, RpcError,
-    host::{Handling, Service, Subscription},
+    headers::mirrored_parameters,
+    host::{Handling, Mirroring, Service, Subscription},
 };
 
 pub(crate) use self::lifecycle::{follow_config, termination};
@@ -151,6 +153,17 @@ impl Service for Proxy {
         if notification.method == "notifications/roots/list_changed" {
             self.session.roots_changed();
         }
+    }
+
+    fn mirroring(&self, name: &str) -> Mirroring {
+        if name == ACTIVATE_TOOL || Risk::from_caller(name).is_some() {
+            return Mirroring::default();
+        }
+        let catalog = self.session.catalog();
+        let Ok(tool) = catalog.resolve(name, Via::Direct) else { return Mirroring::default() };
+        let parameters = mirrored_parameters(tool.json()).unwrap_or_default();
+        let is_listed = !parameters.is_empty() && (tool.is_pinned() || self.tools.is_flat());
+        Mirroring { parameters, is_listed }
     }
 }
 

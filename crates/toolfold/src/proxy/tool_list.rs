@@ -108,6 +108,10 @@ impl ToolLister {
         }
     }
 
+    pub(super) fn is_flat(&self) -> bool {
+        self.mode(&mut self.state.lock(), false) == Mode::Flat
+    }
+
     /// A flat list has no activation to bring the servers' instructions, so the handshake does.
     pub(super) fn instructions(&self) -> Option<String> {
         let catalog = self.session.stored_catalog();

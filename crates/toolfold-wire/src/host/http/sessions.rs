@@ -1,0 +1,125 @@
+//! Sessions of the handshake era. An id carries all that `initialize` settled, under the caller's
+//! signature, so any replica can take a session up and none has to store it.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use http::{HeaderMap, HeaderValue, StatusCode};
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::{Refusal, Services, routing};
+use crate::{
+    Json, Object, Signer,
+    headers::SESSION_ID,
+    host::{Handshake, Link},
+    random_token,
+};
+
+/// Past this many for one caller, those with nothing in flight are let go, to be resumed if used.
+const MAX_HELD: usize = 2048;
+/// Keeps an id well inside the 4 KB that nginx allows for all of a response's headers.
+const MAX_CAPABILITIES_BYTES: usize = 1500;
+
+pub(super) struct Sessions {
+    services: Services,
+    signer: Signer,
+    held: Mutex<HashMap<Box<[u8]>, Held>>,
+}
+
+struct Held {
+    link: Arc<Link>,
+    last_used: Instant,
+}
+
+impl Sessions {
+    pub(super) fn new(services: Services, signer: &Signer) -> Self {
+        Self { services, signer: signer.scoped("session"), held: Mutex::default() }
+    }
+
+    /// A new session and its id.
+    pub(super) fn open(&self, handshake: Handshake) -> (Arc<Link>, HeaderValue) {
+        let contents = Json::array([
+            Json::of(&random_token()),
+            Json::of(&handshake.revision),
+            abridged(&handshake.capabilities),
+        ]);
+        let id = self.signer.seal(&BASE64_URL_SAFE_NO_PAD.encode(contents.text()));
+        (self.hold(id.as_bytes(), handshake), id.try_into().expect("Base64 is visible ASCII"))
+    }
+
+    /// The session that a request names.
+    pub(super) fn resume(&self, headers: &HeaderMap) -> Result<Arc<Link>, Refusal> {
+        routing::named_revision(headers)?;
+        let id = headers.get(SESSION_ID).ok_or_else(|| {
+            Refusal::invalid(
+                "Mcp-Session-Id is missing. Send `initialize` first, or use revision 2026-07-28.",
+            )
+        })?;
+        if let Some(held) = self.held.lock().get_mut(id.as_bytes()) {
+            held.last_used = Instant::now();
+            return Ok(held.link.clone());
+        }
+        let unknown = || Refusal::new(StatusCode::NOT_FOUND, "There is no such session.");
+        Ok(self.hold(id.as_bytes(), self.read(id).ok_or_else(unknown)?))
+    }
+
+    pub(super) fn release(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        self.resume(headers)?.close();
+        headers.get(SESSION_ID).and_then(|id| self.held.lock().remove(id.as_bytes()));
+        Ok(())
+    }
+
+    pub(super) fn release_idle(&self, silent_for: Duration) {
+        self.held.lock().retain(|_, held| held.is_busy() || held.last_used.elapsed() < silent_for);
+    }
+
+    pub(super) fn close(&self) {
+        self.held.lock().values().for_each(|held| held.link.close());
+    }
+
+    fn hold(&self, id: &[u8], handshake: Handshake) -> Arc<Link> {
+        let mut held = self.held.lock();
+        if held.len() >= MAX_HELD {
+            held.retain(|_, held| held.is_busy());
+        }
+        let new = || Held {
+            link: Link::new((self.services)(), Some(handshake)),
+            last_used: Instant::now(),
+        };
+        held.entry(id.into()).or_insert_with(new).link.clone()
+    }
+
+    fn read(&self, id: &HeaderValue) -> Option<Handshake> {
+        let contents = BASE64_URL_SAFE_NO_PAD.decode(self.signer.open(id.to_str().ok()?)?).ok()?;
+        let contents = Json::parse(str::from_utf8(&contents).ok()?).ok()?.as_array()?;
+        let [_unique, revision, capabilities] = contents.try_into().ok()?;
+        Some(Handshake { revision: revision.decode()?, capabilities })
+    }
+}
+
+impl Held {
+    /// Every request and stream holds the link.
+    fn is_busy(&self) -> bool {
+        Arc::strong_count(&self.link) > 1
+    }
+}
+
+/// As many of the capabilities as fit in an id, the shortest first.
+fn abridged(capabilities: &Json) -> Json {
+    if capabilities.text().len() <= MAX_CAPABILITIES_BYTES {
+        return capabilities.clone();
+    }
+    let capabilities = capabilities.as_object().unwrap_or_default();
+    let mut members: Vec<_> = capabilities.iter().collect();
+    members.sort_by_key(|(name, value)| name.len() + value.text().len());
+    let mut kept = Object::new();
+    for (name, value) in members {
+        let more = kept.clone().with(name, value.clone());
+        if more.text().text().len() > MAX_CAPABILITIES_BYTES {
+            break;
+        }
+        kept = more;
+    }
+    kept.text()
+}
