@@ -2,5 +2,15 @@
 
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod catalogs;
+mod chaos;
+mod eras;
+mod independent_peers;
+mod modes;
+mod offers;
+mod permissions;
+mod questions;
+mod remote;
 mod rig;
+mod supervision;
 mod transit;

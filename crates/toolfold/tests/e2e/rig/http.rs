@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    io::{BufRead, BufReader, Read, Write},
+    io::{BufRead, BufReader, ErrorKind, Read, Write},
     net::{TcpListener, TcpStream},
     sync::Arc,
     thread,
@@ -10,7 +10,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::Script;
+use super::{PATIENCE, Script};
 
 /// One request, and its connection, which closes when this is dropped.
 pub(crate) struct HttpExchange {
@@ -56,6 +56,14 @@ impl HttpExchange {
 
     pub(crate) fn begin_events(&self, first: &str) {
         self.respond(200, &[("content-type", "text/event-stream")], first);
+    }
+
+    /// Waits for the client to hang up.
+    pub(crate) fn is_closed_by_client(&self) -> bool {
+        self.socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        (&self.socket)
+            .read(&mut [0])
+            .map_or_else(|it| it.kind() == ErrorKind::ConnectionReset, |count| count == 0)
     }
 
     /// The response that `script` gives to this request, if it gives one.

@@ -173,6 +173,13 @@ impl Upstream {
         log.seen.iter().filter(|it| it["method"] == method).map(|it| it["params"].clone()).collect()
     }
 
+    /// The methods of the messages so far, of those that have one of `methods`.
+    pub(crate) fn order_of(&self, methods: &[&str]) -> Vec<String> {
+        let log = self.0.log.lock();
+        let all = log.seen.iter().map(|it| it["method"].as_str().unwrap_or_default());
+        all.filter(|it| methods.contains(it)).map(str::to_owned).collect()
+    }
+
     pub(crate) fn starts(&self) -> usize {
         self.0.log.lock().starts.len()
     }
