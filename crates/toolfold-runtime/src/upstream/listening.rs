@@ -3,11 +3,12 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Weak},
+    time::Duration,
 };
 
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
-use toolfold_core::clean_line;
+use toolfold_core::{Risk, clean_line};
 use toolfold_wire::{
     Json, Notification,
     upstream::{Connection, Failure, Listener},
@@ -17,6 +18,8 @@ use super::{Lease, Upstream, Users};
 
 /// A line of a server's stderr in our own log.
 const LOG_LINE_CHARS: usize = 2000;
+/// Between tries to start a subscribed server, on top of which its back-off applies.
+const REVIVAL_PAUSE: Duration = Duration::from_secs(2);
 
 pub(super) struct Listening {
     notifications: broadcast::Sender<Notification>,
@@ -32,7 +35,7 @@ struct Subscriber {
 
 /// Unsubscribes when it is dropped.
 pub(crate) struct Subscription {
-    upstream: Arc<Upstream>,
+    upstream: Weak<Upstream>,
     own_uri: String,
     subscriber: Arc<Subscriber>,
 }
@@ -75,6 +78,22 @@ impl Upstream {
         Arc::new(Ear(Arc::downgrade(self)))
     }
 
+    /// Starts a server that has died for as long as someone waits for its updates, since no
+    /// request may come that would.
+    pub(super) fn revive_for_subscribers(self: &Arc<Self>) {
+        let dead = Arc::downgrade(self);
+        tokio::spawn(async move {
+            while let Some(upstream) = dead.upgrade().filter(|it| it.listening.has_subscriptions())
+            {
+                if let Ok(lease) = upstream.lease(&upstream.host()).await {
+                    return lease.begin_serving(Risk::Read);
+                }
+                drop(upstream);
+                tokio::time::sleep(REVIVAL_PAUSE).await;
+            }
+        });
+    }
+
     /// A new run knows nothing of the last one's subscriptions.
     pub(super) async fn resubscribe(&self, connection: &Connection) {
         let uris: Vec<_> = self.listening.subscribers.lock().keys().cloned().collect();
@@ -101,7 +120,8 @@ impl Lease {
             .entry(own_uri.clone())
             .or_default()
             .push(subscriber.clone());
-        let subscription = Subscription { upstream, own_uri, subscriber };
+        let subscription =
+            Subscription { upstream: Arc::downgrade(&upstream), own_uri, subscriber };
         self.connection
             .subscribe(&subscription.own_uri, self.upstream().source().config.timeout)
             .await?;
@@ -111,7 +131,8 @@ impl Lease {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        let mut all = self.upstream.listening.subscribers.lock();
+        let Some(upstream) = self.upstream.upgrade() else { return };
+        let mut all = upstream.listening.subscribers.lock();
         let Some(subscribers) = all.get_mut(&self.own_uri) else { return };
         subscribers.retain(|subscriber| !Arc::ptr_eq(subscriber, &self.subscriber));
         if !subscribers.is_empty() {
@@ -120,9 +141,9 @@ impl Drop for Subscription {
         all.remove(&self.own_uri);
         drop(all);
         if let (Some(connection), Ok(runtime)) =
-            (self.upstream.running(), tokio::runtime::Handle::try_current())
+            (upstream.running(), tokio::runtime::Handle::try_current())
         {
-            let (uri, timeout) = (self.own_uri.clone(), self.upstream.source().config.timeout);
+            let (uri, timeout) = (self.own_uri.clone(), upstream.source().config.timeout);
             runtime.spawn(async move { connection.unsubscribe(&uri, timeout).await });
         }
     }

@@ -84,6 +84,11 @@ impl Upstream {
         }
     }
 
+    /// The host that the server was last started for.
+    pub(super) fn host(&self) -> Host {
+        self.listing.host.lock().clone().unwrap_or_else(Host::absent)
+    }
+
     /// A stateless server that is not told who calls has the same catalog for all of a gateway's callers.
     pub(super) fn keeps_own_catalog(&self, connection: &Connection) -> bool {
         !matches!(self.users, Users::Caller(_))
@@ -141,7 +146,7 @@ impl Upstream {
     }
 
     async fn list(&self, connection: &Connection) -> Outcome {
-        let host = self.listing.host.lock().clone().unwrap_or_else(Host::absent);
+        let host = self.host();
         let fetched = fetch(connection, &self.source().config, &host).await;
         let (source, fetched) = (self.source(), fetched.map_err(|failure| self.explain(&failure))?);
         if !matches!(self.users, Users::Caller(_)) {

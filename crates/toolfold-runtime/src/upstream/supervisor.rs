@@ -81,8 +81,16 @@ struct State {
 
 enum Phase {
     Stopped,
-    Starting { outcome: watch::Receiver<Option<Started>>, _task: AbortOnDropHandle<()> },
-    Running { connection: Arc<Connection>, _watcher: AbortOnDropHandle<()> },
+    /// Its pool has been closed, and it is never started again.
+    Closed,
+    Starting {
+        outcome: watch::Receiver<Option<Started>>,
+        _task: AbortOnDropHandle<()>,
+    },
+    Running {
+        connection: Arc<Connection>,
+        _watcher: AbortOnDropHandle<()>,
+    },
 }
 
 impl Upstream {
@@ -126,6 +134,7 @@ impl Upstream {
                     return Ok(Lease { connection: connection.clone(), hold });
                 }
                 Phase::Starting { outcome, .. } => outcome.clone(),
+                Phase::Closed => return Err("Toolfold is shutting down".into()),
                 Phase::Running { .. } | Phase::Stopped => self.begin_start(&mut state, host)?,
             }
         };
@@ -172,7 +181,11 @@ impl Upstream {
 
     /// Stops the server and waits for its processes to end.
     pub(crate) async fn close(&self) {
-        self.stop(&mut self.state.lock());
+        {
+            let mut state = self.state.lock();
+            self.stop(&mut state);
+            state.phase = Phase::Closed;
+        }
         self.stopped().await;
     }
 
@@ -390,5 +403,6 @@ async fn watch_over(
         }
         state.backoff.fail();
         upstream.stop(&mut state);
+        upstream.revive_for_subscribers();
     }
 }

@@ -169,6 +169,9 @@ impl Service for Proxy {
 
 async fn announce(proxy: Weak<Proxy>, mut generations: watch::Receiver<Generation>) {
     while generations.changed().await.is_ok() {
-        proxy.upgrade().inspect(|proxy| proxy.announce_changes());
+        let Some(proxy) = proxy.upgrade() else { return };
+        // A server that an edit has added should be in the new list with its summary.
+        proxy.session.ready().await;
+        proxy.announce_changes();
     }
 }
