@@ -49,7 +49,7 @@ pub use fold_tools::ACTIVATE_TOOL;
 pub use groups::Group;
 pub use line::clean_line;
 pub use listing::{DeclaredGroup, Listing};
-pub use names::server_name;
+pub use names::{portable_name, server_name};
 pub use parsed::declared_risk;
 pub use policy::{Filter, Rules};
 pub use resolve::{Refusal, Via};

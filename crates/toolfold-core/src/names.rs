@@ -22,7 +22,7 @@ pub(crate) fn tool_id(server: &str, name: &str) -> String {
 }
 
 /// The id if every provider takes it, and otherwise its two ends with a hash of the whole.
-pub(crate) fn portable_name(id: &str) -> String {
+pub fn portable_name(id: &str) -> String {
     if id.len() <= MAX_LISTED_NAME && id.chars().all(is_portable) {
         return id.to_owned();
     }

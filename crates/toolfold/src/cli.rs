@@ -20,6 +20,14 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Move your hosts' servers behind Toolfold, or back
+    Init(commands::init::Args),
+    /// Add a server to the config
+    Add(commands::add::Args),
+    /// Remove servers from the config
+    Remove(commands::remove::Args),
+    /// Print the JSON Schema of the config
+    Schema,
     /// Be the one MCP server of a host
     Serve(commands::serve::Args),
     /// Fetch and store every server's catalog
@@ -35,6 +43,10 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) async fn run(self, context: &Context) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Init(args) => commands::init::run(args, context).await,
+            Self::Add(args) => commands::add::run(args, context).await,
+            Self::Remove(args) => commands::remove::run(args, context).await,
+            Self::Schema => commands::schema::run(),
             Self::Serve(args) => commands::serve::run(args, context).await,
             Self::Sync(args) => commands::sync::run(args, context).await,
             Self::Groups(args) => commands::groups::run(args, context).await,

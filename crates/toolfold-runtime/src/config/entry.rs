@@ -24,6 +24,8 @@ pub struct Entry {
     pub headers: Vec<(String, Template)>,
     /// Toolfold's name for each setting, and its value.
     pub oauth: Vec<(&'static str, Node)>,
+    /// Whether the entry sets up a login, in whatever way.
+    pub has_login: bool,
     pub disabled: bool,
     /// A tool must match every list.
     pub only: Vec<Vec<String>>,
@@ -59,6 +61,14 @@ const OAUTH_KEYS: &[&[&str]] = &[
     &["scopes", "scope"],
     &["callbackPort", "callback_port"],
 ];
+
+impl Transport {
+    /// The transport of a `url` with no `type`. The SDKs put the old one at the path `/sse`.
+    pub fn usual_for(url: &str) -> Transport {
+        let path = url.split(['?', '#']).next().unwrap_or_default();
+        if path.trim_end_matches('/').ends_with("/sse") { Transport::Sse } else { Transport::Http }
+    }
+}
 
 impl Entry {
     pub fn read(node: &Node, dialect: &Dialect) -> Result<Entry, Problem> {
@@ -230,6 +240,7 @@ impl Entry {
     }
 
     fn read_oauth(&mut self, object: &Node) -> Result<(), Problem> {
+        self.has_login = object.get("enabled").is_none_or(|enabled| enabled.bool() != Ok(false));
         for (name, node) in object.members()? {
             match OAUTH_KEYS.iter().find(|names| names.contains(&name.as_str())) {
                 Some(names) => self.oauth.push((names[0], node.clone())),

@@ -46,6 +46,8 @@ pub enum Naming {
     Underscore,
     /// `mcp:server:tool`.
     Colon,
+    /// `server__tool`.
+    Id,
     /// The tool's name, bare or after the server's in any of the ways that Gemini CLI and its forks have had.
     Loose,
 }
@@ -56,7 +58,12 @@ const RULE_LISTS: &[(&[&str], Effect, Naming)] = &[
     (&["permissions", "allow"], Effect::Allow, Naming::DoubleUnderscore),
     (&["excludeTools"], Effect::Deny, Naming::Loose),
     (&["tools", "exclude"], Effect::Deny, Naming::Loose),
+    (&["tools", "disabled"], Effect::Deny, Naming::DoubleUnderscore),
+    (&["tools", "confirmationRequired"], Effect::Ask, Naming::Loose),
     (&["tools", "allowed"], Effect::Allow, Naming::Loose),
+    (&["user", "never_allow"], Effect::Deny, Naming::Id),
+    (&["user", "ask_before"], Effect::Ask, Naming::Id),
+    (&["user", "always_allow"], Effect::Allow, Naming::Id),
 ];
 
 const RULE_TABLES: &[(&[&str], Naming)] = &[
@@ -71,7 +78,8 @@ const EXCLUDED_LISTS: &[&[&str]] = &[
     &["mcp", "excluded"],
     &["excludeMCPServers"],
 ];
-const ALLOWED_LISTS: &[&[&str]] = &[&["mcp", "allowed"], &["allowMCPServers"]];
+/// The keys of the lists that name the only servers which a host may start.
+pub const ALLOWED_LISTS: &[&[&str]] = &[&["mcp", "allowed"], &["allowMCPServers"]];
 
 impl HostRules {
     /// Adds what `root` says.
@@ -107,8 +115,8 @@ impl HostRules {
 
     /// Whether the server under `key` is switched off.
     pub fn disables(&self, key: &str) -> bool {
-        let names = |list: &[String]| list.iter().any(|name| name == key);
-        names(&self.excluded) || self.allowed.as_deref().is_some_and(|allowed| !names(allowed))
+        let servers = Filter { only: self.allowed.clone(), deny: self.excluded.clone() };
+        !servers.admits(key, key)
     }
 
     /// What the rules leave of the tools of the server under `key`. An exception to a narrower rule than `*` stays denied.
@@ -157,7 +165,9 @@ impl ToolRule {
                 let prefixes = [prefix, format!("mcp__{key}__"), format!("{key}__")];
                 let qualified: Vec<_> =
                     prefixes.iter().flat_map(|prefix| remainders(pattern, prefix)).collect();
+                // A bare name is most often a built-in tool's, but to miss a denial would expose a tool.
                 let is_bare = qualified.is_empty()
+                    && self.effect == Effect::Deny
                     && !self.pattern.contains('(')
                     && !pattern.starts_with("mcp_");
                 if is_bare { vec![pattern.to_owned()] } else { qualified }
@@ -175,6 +185,7 @@ impl Naming {
             Naming::DoubleUnderscore => format!("mcp__{safe}__"),
             Naming::Underscore => format!("{safe}_"),
             Naming::Colon => format!("mcp:{key}:"),
+            Naming::Id => format!("{safe}__"),
             Naming::Loose => format!("mcp_{safe}_"),
         }
     }

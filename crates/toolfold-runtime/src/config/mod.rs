@@ -14,6 +14,7 @@ mod options;
 mod server;
 mod template;
 mod variables;
+mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -26,12 +27,14 @@ pub use self::dialect::Dialect;
 pub use self::entry::{Entry, Transport};
 pub use self::error::{ConfigError, Problem};
 pub use self::file::{Listed, SERVER_TABLES, entries};
-pub use self::host_rules::{Effect, HostRules, Naming, ToolRule};
+pub use self::host_rules::{ALLOWED_LISTS, Effect, HostRules, Naming, ToolRule};
 pub use self::node::{JSON_SYNTAX, Lines, Node, Value};
 pub use self::server::{DEFAULT_TIMEOUT, Endpoint, OAuth, ServerConfig};
 pub use self::template::{Form, Part, Template};
-pub use self::variables::{Variables, WORKSPACE_VARIABLE, Withheld};
+pub use self::variables::{Variables, WORKSPACE_VARIABLE, Withheld, is_ambient};
 
+/// The JSON Schema of the config, for editors.
+pub const SCHEMA: &str = include_str!("../../config.schema.json");
 /// Room for a large screenshot or file in base64, and still a bound on what one upstream can make us hold.
 pub const DEFAULT_MAX_MESSAGE_BYTES: usize = 64 << 20;
 /// The embedding model of `"search": "hybrid"`.

@@ -210,8 +210,9 @@ fn remote(
     secrets: &mut Secrets,
 ) -> Result<Endpoint, String> {
     let url = variables.expand(url, secrets)?.trim().to_owned();
-    let parsed = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let parsed = parsed.ok_or("its `url` is not a valid http:// or https:// address")?;
+    if !Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+        return Err("its `url` is not a valid http:// or https:// address".to_owned());
+    }
     secrets.add_url(&url);
     let mut headers = BTreeMap::new();
     for (name, value) in &entry.headers {
@@ -222,10 +223,6 @@ fn remote(
             headers.insert(name.clone(), value);
         }
     }
-    // Entries for the old transport often give no type, and its SDKs put it at this path.
-    let sse =
-        entry.transport.map_or(parsed.path().trim_end_matches('/').ends_with("/sse"), |given| {
-            given == Transport::Sse
-        });
+    let sse = entry.transport.unwrap_or(Transport::usual_for(&url)) == Transport::Sse;
     Ok(Endpoint::Remote { url, headers, sse })
 }

@@ -131,7 +131,7 @@ impl Variables {
 }
 
 /// Whether every process needs this variable: the search path, the user's folders, locale, proxies and certificates.
-pub(super) fn is_ambient(name: &str) -> bool {
+pub fn is_ambient(name: &str) -> bool {
     const NAMES: &[&str] = &[
         "PATH",
         "PATHEXT",

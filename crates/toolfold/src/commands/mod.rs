@@ -1,7 +1,11 @@
 //! One module per command.
 
+pub(crate) mod add;
 pub(crate) mod approve;
 pub(crate) mod diff;
 pub(crate) mod groups;
+pub(crate) mod init;
+pub(crate) mod remove;
+pub(crate) mod schema;
 pub(crate) mod serve;
 pub(crate) mod sync;

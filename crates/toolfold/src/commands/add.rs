@@ -1,0 +1,135 @@
+//! `toolfold add`: adds a server to the config.
+
+use std::process::ExitCode;
+
+use anyhow::{Context as _, bail, ensure};
+use serde_json::{Map, Value, json};
+use toolfold_core::server_name;
+use toolfold_runtime::config;
+
+use crate::context::Context;
+use crate::document::{Document, Edit, keys};
+use crate::hosts::Journal;
+use crate::terminal;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  toolfold add git -- uvx mcp-server-git
+  toolfold add wiki https://wiki.example.com/mcp --header 'Authorization: Bearer ${WIKI_TOKEN}'")]
+pub(crate) struct Args {
+    /// The server's name, which starts the ids of its tools
+    name: String,
+    /// Its URL, or after `--` its command and arguments
+    #[arg(required = true, value_name = "URL | COMMAND")]
+    target: Vec<String>,
+    /// A variable for the command; the value may be '${VARIABLE}'
+    #[arg(short, long, value_name = "NAME=VALUE")]
+    env: Vec<String>,
+    /// A header for the URL; the value may hold '${VARIABLE}'
+    #[arg(short = 'H', long, value_name = "NAME: VALUE")]
+    header: Vec<String>,
+    /// The folder to run the command in
+    #[arg(long, value_name = "FOLDER")]
+    cwd: Option<String>,
+    /// The line that tells the model what the server is for
+    #[arg(long, value_name = "TEXT")]
+    summary: Option<String>,
+    /// Hide every tool but these
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Hide these tools
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    deny: Vec<String>,
+    /// Always list these tools natively
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    pin: Vec<String>,
+    /// The profiles that get the server [default: those that `toolfold init` gave your hosts]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    profile: Vec<String>,
+}
+
+pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
+    let document = Document::open_config(&context.config_path())?;
+    let name = server_name(&args.name);
+    ensure!(!name.is_empty(), "a server's name needs a letter from a to z or a digit");
+    let listed = config::entries(&document.root)?;
+    if let Some(other) = listed.iter().find(|listed| server_name(listed.key) == name) {
+        bail!(
+            "{}, line {}: there is already a server named {name}",
+            document.path.display(),
+            other.node.line
+        );
+    }
+    let table = listed.first().map_or(&["mcpServers"][..], |first| first.table);
+    let mut edits = vec![Edit::Set(keys(table, &[&args.name]), entry(&args)?)];
+
+    let journal = Journal::read(&context.home)?;
+    let exists = |profile: &&str| document.root.at(&["profiles", profile]).is_some();
+    let mut profiles: Vec<&str> = args.profile.iter().map(String::as_str).collect();
+    if let Some(unknown) = profiles.iter().find(|profile| !exists(profile)) {
+        bail!("{} has no profile named {unknown}", document.path.display());
+    }
+    if profiles.is_empty() {
+        profiles.extend(journal.profiles().filter(exists));
+    }
+    let lists = profiles.iter().map(|profile| keys(&["profiles", profile], &["servers"]));
+    edits.extend(
+        lists
+            .filter(|list| document.root.at(list).is_some())
+            .map(|list| Edit::Push(list, name.clone())),
+    );
+
+    let change = document.edit_config(&edits)?;
+    change.make_private()?;
+    change.write()?;
+    let mut said = format!("Added {name} to {}", document.path.display());
+    if !profiles.is_empty() {
+        said += &format!(", for {}", profiles.join(", "));
+    }
+    said += &format!(".\n`toolfold sync {name}` tests it and lists its tools.");
+    if journal.profiles().next().is_some()
+        && args.target.iter().chain(&args.env).chain(&args.header).any(|word| word.contains('$'))
+    {
+        said += "\n`toolfold init` tells the hosts that filter the environment to forward its variables.";
+    }
+    terminal::print(terminal::safe(&said))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn entry(args: &Args) -> anyhow::Result<Value> {
+    let (first, rest) = args.target.split_first().context("give a URL or a command")?;
+    let mut entry = if first.starts_with("http://") || first.starts_with("https://") {
+        ensure!(
+            rest.is_empty() && args.env.is_empty() && args.cwd.is_none(),
+            "a URL takes no arguments, --env or --cwd"
+        );
+        json!({ "url": first, "headers": pairs(&args.header, ':').context("write --header as 'NAME: VALUE'")? })
+    } else {
+        ensure!(
+            args.header.is_empty(),
+            "--header needs a URL that starts with http:// or https://"
+        );
+        let env = pairs(&args.env, '=').context("write --env as NAME=VALUE")?;
+        json!({ "command": first, "args": rest, "env": env, "cwd": args.cwd })
+    };
+    let members = entry.as_object_mut().context("an entry is an object")?;
+    let options = [
+        ("summary", json!(args.summary)),
+        ("only", json!(args.only)),
+        ("deny", json!(args.deny)),
+        ("pin", json!(args.pin)),
+    ];
+    members.extend(options.map(|(key, value)| (key.to_owned(), value)));
+    members.retain(|_, value| ![json!(null), json!([]), json!({})].contains(value));
+    Ok(entry)
+}
+
+/// Split here and not by clap, whose error would repeat a value that may be a secret.
+fn pairs(texts: &[String], separator: char) -> Option<Map<String, Value>> {
+    let split = texts
+        .iter()
+        .map(|text| text.split_once(separator).filter(|(name, _)| !name.trim().is_empty()));
+    split
+        .map(|pair| pair.map(|(name, value)| (name.trim().to_owned(), json!(value.trim_start()))))
+        .collect()
+}

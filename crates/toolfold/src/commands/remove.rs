@@ -1,0 +1,58 @@
+//! `toolfold remove`: takes servers out of the config and its profiles.
+
+use std::process::ExitCode;
+
+use anyhow::bail;
+use toolfold_core::server_name;
+use toolfold_runtime::config;
+
+use crate::context::Context;
+use crate::document::{Document, Edit, keys};
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The servers to remove
+    #[arg(required = true, value_name = "SERVER")]
+    servers: Vec<String>,
+}
+
+pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
+    // A faulty entry may be the very one to remove, so only the result has to be a valid config.
+    let document = Document::open(&context.config_path())?;
+    let listed =
+        config::entries(&document.root).map_err(|problem| problem.in_file(&document.path))?;
+    let names: Vec<_> = args.servers.iter().map(|key| server_name(key)).collect();
+    let known: Vec<_> = listed.iter().map(|listed| server_name(listed.key)).collect();
+    if let Some(unknown) = names.iter().find(|name| !known.contains(name)) {
+        bail!(
+            "{} has no server named {unknown}; it has: {}",
+            document.path.display(),
+            known.join(", ")
+        );
+    }
+    let is_doomed = |key: &str| names.contains(&server_name(key));
+    let doomed = listed.iter().filter(|listed| is_doomed(listed.key));
+    let mut edits: Vec<_> =
+        doomed.map(|listed| Edit::Remove(keys(listed.table, &[listed.key]))).collect();
+    for (name, profile) in
+        document.root.get("profiles").and_then(|all| all.members().ok()).unwrap_or_default()
+    {
+        let servers =
+            profile.get("servers").and_then(|servers| servers.strings().ok()).unwrap_or_default();
+        let list = keys(&["profiles", name], &["servers"]);
+        edits.extend(
+            servers
+                .into_iter()
+                .filter(|key| is_doomed(key))
+                .map(|key| Edit::Pull(list.clone(), key)),
+        );
+    }
+    document.edit_config(&edits)?.write()?;
+    terminal::print(terminal::safe(&format!(
+        "Removed {} from {}.",
+        names.join(", "),
+        document.path.display()
+    )))?;
+    Ok(ExitCode::SUCCESS)
+}

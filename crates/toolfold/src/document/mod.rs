@@ -1,0 +1,229 @@
+//! Edits a user's JSON, TOML or YAML file, keeping its comments, order, byte-order mark and line ends.
+
+mod config;
+mod diff;
+mod json;
+mod toml;
+mod yaml;
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use similar::{ChangeTag, TextDiff};
+use toolfold_runtime::config::{Node, read_text};
+use toolfold_runtime::{ConfigError, atomic_file};
+
+/// A file as it was read.
+#[derive(Clone)]
+pub(crate) struct Document {
+    pub(crate) path: PathBuf,
+    /// `None` if there is no such file.
+    pub(crate) text: Option<String>,
+    pub(crate) root: Node,
+}
+
+/// A change at a run of keys.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Edit {
+    /// Adds or replaces a member, and the objects that lead to it.
+    Set(Vec<String>, Value),
+    Remove(Vec<String>),
+    /// Appends a string to a list.
+    Push(Vec<String>, String),
+    /// Takes a string out of a list.
+    Pull(Vec<String>, String),
+}
+
+/// A file's text before and after. `None` is no file.
+pub(crate) struct Change {
+    pub(crate) path: PathBuf,
+    pub(crate) before: Option<String>,
+    pub(crate) after: Option<String>,
+}
+
+enum Format {
+    Json,
+    Toml,
+    Yaml,
+}
+
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+impl Document {
+    /// Reads `path`. A missing file is an empty document.
+    pub(crate) fn open(path: &Path) -> Result<Document, ConfigError> {
+        match read_text(path) {
+            Err(error) if error.is_missing() => Document::parse(path, None),
+            text => Document::parse(path, Some(text?)),
+        }
+    }
+
+    pub(crate) fn parse(path: &Path, text: Option<String>) -> Result<Document, ConfigError> {
+        let plain = plain(text.as_deref().unwrap_or_default());
+        let root = match Format::of(path) {
+            Format::Json => Node::from_json(&plain),
+            Format::Toml => toml::read(&plain),
+            Format::Yaml => yaml::read(&plain),
+        };
+        Ok(Document {
+            root: root.map_err(|problem| problem.in_file(path))?,
+            path: path.to_owned(),
+            text,
+        })
+    }
+
+    /// The result of `edits`, of which those that add run first.
+    ///
+    /// It is read back and compared with what was meant, so a layout that an editor misjudges costs no data.
+    pub(crate) fn edit(&self, edits: &[Edit]) -> anyhow::Result<Change> {
+        let failed =
+            || format!("cannot edit {} without changing something else in it", self.path.display());
+        let mut edits: Vec<_> = edits.iter().collect();
+        edits.sort_by_key(|edit| matches!(edit, Edit::Remove(_) | Edit::Pull(..)));
+        let mut meant = self.root.to_json();
+        edits.iter().try_for_each(|edit| edit.apply(&mut meant)).with_context(failed)?;
+        // TOML and YAML lists are short, and are written whole.
+        let members = || {
+            edits
+                .iter()
+                .map(|edit| (edit.path(), value_at(&meant, edit.path())))
+                .collect::<Vec<_>>()
+        };
+        let before = self.text.as_deref().unwrap_or_default();
+        let edited = match Format::of(&self.path) {
+            Format::Json => json::edit(&plain(before), &edits),
+            Format::Toml => toml::edit(&plain(before), &members()),
+            Format::Yaml => yaml::edit(&plain(before), &members()),
+        };
+        let after = in_style_of(before, &edited.with_context(failed)?);
+        let result = Document::parse(&self.path, Some(after)).ok().with_context(failed)?;
+        ensure!(result.root.to_json() == meant, failed());
+        Ok(Change { path: self.path.clone(), before: self.text.clone(), after: result.text })
+    }
+}
+
+impl Edit {
+    pub(crate) fn path(&self) -> &[String] {
+        let (Edit::Set(path, _) | Edit::Remove(path) | Edit::Push(path, _) | Edit::Pull(path, _)) =
+            self;
+        path
+    }
+
+    fn apply(&self, root: &mut Value) -> Option<()> {
+        let (last, parents) = self.path().split_last()?;
+        let mut object = root.as_object_mut()?;
+        for key in parents {
+            object = object.entry(key).or_insert(json!({})).as_object_mut()?;
+        }
+        match self {
+            Edit::Set(_, value) => drop(object.insert(last.clone(), value.clone())),
+            Edit::Remove(_) => drop(object.swap_remove(last)),
+            Edit::Push(_, item) => {
+                object.entry(last).or_insert(json!([])).as_array_mut()?.push(json!(item))
+            }
+            Edit::Pull(_, item) => {
+                object.get_mut(last)?.as_array_mut()?.retain(|kept| kept != item)
+            }
+        }
+        Some(())
+    }
+}
+
+impl Change {
+    /// Fails if another program has written the file since it was read.
+    pub(crate) fn check_current(&self) -> anyhow::Result<()> {
+        let now = fs::read_to_string(&self.path).ok();
+        ensure!(
+            now == self.before,
+            "{} has just been changed by another program; try again",
+            self.path.display()
+        );
+        Ok(())
+    }
+
+    /// Writes atomically, and through a link. A new file is owner-only, and an old one keeps its permissions.
+    pub(crate) fn write(&self) -> anyhow::Result<()> {
+        // A link whose target does not exist yet still says where the file belongs.
+        let target = || {
+            fs::read_link(&self.path)
+                .map_or(self.path.clone(), |to| self.path.with_file_name("").join(to))
+        };
+        let written = match (&self.before, &self.after) {
+            (_, None) => fs::remove_file(target()),
+            (None, Some(text)) => atomic_file::write_private_durably(&target(), text.as_bytes()),
+            (Some(_), Some(text)) => atomic_file::rewrite(&self.path, text.as_bytes()),
+        };
+        written.with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    /// Makes the file owner-only, before secrets are written to it.
+    pub(crate) fn make_private(&self) -> anyhow::Result<()> {
+        let restricted = self.before.as_ref().map_or(Ok(()), |_| restrict(&self.path));
+        restricted.with_context(|| format!("cannot make {} private", self.path.display()))
+    }
+
+    pub(crate) fn reversed(&self) -> Change {
+        Change { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
+    }
+}
+
+impl Format {
+    fn of(path: &Path) -> Format {
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("toml") => Format::Toml,
+            Some("yaml" | "yml") => Format::Yaml,
+            _ => Format::Json,
+        }
+    }
+}
+
+/// `parent` and then `more`, as the path of an [`Edit`].
+pub(crate) fn keys<S: AsRef<str>>(parent: &[S], more: &[&str]) -> Vec<String> {
+    parent.iter().map(AsRef::as_ref).chain(more.iter().copied()).map(str::to_owned).collect()
+}
+
+fn value_at<'a>(root: &'a Value, path: &[String]) -> Option<&'a Value> {
+    path.iter().try_fold(root, |value, key| value.get(key))
+}
+
+#[cfg(unix)]
+fn restrict(path: &Path) -> io::Result<()> {
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600))
+}
+
+/// A file in the user's profile inherits the profile's access list.
+#[cfg(not(unix))]
+fn restrict(_path: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+/// The text that the editors work on.
+fn plain(text: &str) -> String {
+    text.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n")
+}
+
+/// `edited` with the mark and line ends of `original`: an unchanged line keeps its own, and a new one gets the commoner.
+fn in_style_of(original: &str, edited: &str) -> String {
+    let body = original.trim_start_matches(BYTE_ORDER_MARK);
+    let mut styled = original[..original.len() - body.len()].to_owned();
+    if !body.contains("\r\n") {
+        return styled + edited;
+    }
+    let ending =
+        if body.matches("\r\n").count() * 2 >= body.matches('\n').count() { "\r\n" } else { "\n" };
+    let plain = plain(body);
+    let [kept, old, new] =
+        [body, &plain, edited].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    for change in TextDiff::from_slices(&old, &new).iter_all_changes() {
+        match (change.tag(), change.old_index()) {
+            (ChangeTag::Equal, Some(index)) => styled += kept[index],
+            (ChangeTag::Insert, _) => styled += &change.value().replace('\n', ending),
+            _ => {}
+        }
+    }
+    styled
+}

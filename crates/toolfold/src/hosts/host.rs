@@ -1,0 +1,142 @@
+//! What there is to know about a host. `table` holds the facts.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use toolfold_runtime::Variables;
+use toolfold_runtime::config::{Dialect, Naming};
+
+/// One host: where its config lives, how to read it, and how to write Toolfold's entry.
+pub(crate) struct Host {
+    /// As `--host` takes it.
+    pub(crate) name: &'static str,
+    pub(crate) title: &'static str,
+    /// The user's files, of which later ones override earlier ones.
+    pub(super) user_files: &'static [Place],
+    /// Whether `user_files` belong to different builds of the host, each of which reads only its own.
+    pub(super) separate_builds: bool,
+    /// A project's files, which override the user's.
+    pub(super) project_files: &'static [&'static str],
+    /// The key in the user's file that holds, by folder, what is private to each project.
+    pub(super) private_projects: Option<&'static str>,
+    /// The key that holds the servers.
+    pub(super) table: &'static str,
+    /// Whether a project's entry is merged into the user's entry of that name, where otherwise it replaces it.
+    pub(super) merges_entries: bool,
+    pub(super) dialect: Dialect,
+    pub(super) rules: RuleFiles,
+    pub(super) entry: EntryShape,
+}
+
+/// Where a host keeps rules, besides the files that hold its servers.
+pub(super) struct RuleFiles {
+    pub(super) user: &'static [Place],
+    /// A project's files that its team shares.
+    pub(super) shared: &'static [&'static str],
+    /// A project's files that are the user's own.
+    pub(super) private: &'static [&'static str],
+    /// A file of `{"server": {"enabled": false}}`.
+    pub(super) switches: Option<Place>,
+    /// A folder of TOML files with `[[rule]]` tables.
+    pub(super) policies: Option<Place>,
+    /// Settings that Toolfold has no equal for, so that a server which they name stays with the host.
+    pub(super) untranslatable: &'static [&'static [&'static str]],
+    pub(super) naming: Naming,
+}
+
+/// How Toolfold's own entry is written.
+pub(super) struct EntryShape {
+    pub(super) name: &'static str,
+    /// JSON of what every such entry has, such as the setting that shows the tools at once.
+    pub(super) fixed: &'static str,
+    pub(super) command: &'static str,
+    /// `None` if the arguments follow the program in one list.
+    pub(super) args: Option<&'static str>,
+    pub(super) env: &'static str,
+    pub(super) forwarding: Forwarding,
+    /// The key that lengthens the wait for a call, in the dialect's unit, and the wait without it.
+    pub(super) timeout: Option<(&'static str, Duration)>,
+}
+
+/// How the variables that servers need reach Toolfold.
+#[derive(Clone, Copy)]
+pub(super) enum Forwarding {
+    /// The host passes on its whole environment, or has no way to.
+    Inherited,
+    /// Through `env`, each as its name between these two texts.
+    InEnv(&'static str, &'static str),
+    /// By name, in the list under this key.
+    Listed(&'static str),
+    /// As `Listed`, from the host's store of secrets. Other variables are inherited.
+    FromStore(&'static str),
+}
+
+/// A file in one of the user's folders.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    Home(&'static str),
+    /// In the folder that a variable names, or else in this folder of the home: variable, folder, file.
+    Movable(&'static str, &'static str, &'static str),
+    /// The file that a variable names.
+    Named(&'static str),
+    /// Where desktop programs keep settings on this system.
+    Desktop(&'static str),
+    /// Under the XDG config folder, and on Windows under `%APPDATA%`.
+    Config {
+        unix: &'static str,
+        windows: &'static str,
+    },
+}
+
+/// The user's folders, and the one that the command runs in.
+pub(crate) struct Folders {
+    pub(super) home: PathBuf,
+    pub(super) working: PathBuf,
+    pub(super) variables: Variables,
+}
+
+impl Folders {
+    pub(crate) fn of_process() -> anyhow::Result<Folders> {
+        let home =
+            std::env::home_dir().ok_or_else(|| anyhow::anyhow!("cannot find your home folder"))?;
+        Ok(Folders { home, working: std::env::current_dir()?, variables: Variables::of_process() })
+    }
+
+    pub(super) fn locate(&self, place: Place) -> Option<PathBuf> {
+        let named = |variable| {
+            self.variables
+                .get(variable)
+                .filter(|path| !path.is_empty())
+                .map(|path| self.working.join(path))
+        };
+        let movable =
+            |variable, folder: &str| named(variable).unwrap_or_else(|| self.home.join(folder));
+        let config = || {
+            if cfg!(windows) {
+                movable("APPDATA", "AppData/Roaming")
+            } else {
+                movable("XDG_CONFIG_HOME", ".config")
+            }
+        };
+        Some(match place {
+            Place::Home(file) => self.home.join(file),
+            Place::Movable(variable, folder, file) => movable(variable, folder).join(file),
+            Place::Named(variable) => named(variable)?,
+            Place::Desktop(file) if cfg!(target_os = "macos") => {
+                self.home.join("Library/Application Support").join(file)
+            }
+            Place::Desktop(file) => config().join(file),
+            Place::Config { unix, windows } => {
+                config().join(if cfg!(windows) { windows } else { unix })
+            }
+        })
+    }
+
+    /// The nearest folder that has one of `files`, from the working folder up to the root of its Git checkout.
+    pub(super) fn project(&self, files: &[&str]) -> Option<&Path> {
+        let above =
+            self.working.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+        let folders = self.working.ancestors().take(above + 1);
+        folders.into_iter().find(|folder| files.iter().any(|file| folder.join(file).is_file()))
+    }
+}

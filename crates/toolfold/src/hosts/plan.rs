@@ -1,0 +1,332 @@
+//! Turns a survey into the edits of each file, and into what to tell the user.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use anyhow::ensure;
+use serde_json::json;
+use toolfold_runtime::{Config, ConfigError};
+
+use super::journal::{Journal, Moved};
+use super::moves::{self, Move};
+use super::profiles::{Placed, Selection, Servers, first_fitting};
+use super::proxy_entry::{Launcher, Needs, is_same_file};
+use super::rules;
+use super::survey::Survey;
+use crate::document::{Change, Document, Edit, keys};
+
+/// What `toolfold init` would do.
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// Toolfold's config comes first, so that no server leaves its host before it has a new place.
+    pub(crate) files: Vec<PlannedFile>,
+    /// For each scope with something to say, its heading and its lines.
+    pub(crate) report: Vec<(String, Vec<String>)>,
+    /// The moved servers that can be started from the working folder.
+    pub(crate) startable: BTreeSet<String>,
+    pub(super) moved: Vec<Moved>,
+    /// The host and name of each profile that this run adds.
+    pub(super) profiles: Vec<(String, String)>,
+}
+
+pub(crate) struct PlannedFile {
+    /// `None` for Toolfold's config.
+    pub(super) host: Option<&'static str>,
+    pub(super) edits: Vec<Edit>,
+    pub(crate) change: Change,
+}
+
+struct Planner<'a> {
+    survey: &'a Survey,
+    config: &'a Document,
+    servers: Servers,
+    /// By scope.
+    placed: Vec<Vec<Placed>>,
+    /// With the scope and the new name.
+    moves: Vec<(usize, String, Move<'a>)>,
+    /// The scope and key of each server that stays.
+    staying: HashSet<(usize, &'a str)>,
+    config_edits: Vec<Edit>,
+    /// By document, with the name of its host.
+    edits: BTreeMap<usize, (&'static str, Vec<Edit>)>,
+    plan: Plan,
+}
+
+impl Plan {
+    /// `locked` are the URLs that want a login.
+    pub(crate) fn make(
+        survey: &Survey,
+        launcher: &Launcher,
+        journal: &Journal,
+        locked: &BTreeSet<String>,
+    ) -> anyhow::Result<Plan> {
+        let config = Document::open_config(launcher.config())?;
+        let is_a_hosts =
+            survey.documents.iter().any(|document| is_same_file(&document.path, &config.path));
+        ensure!(
+            !is_a_hosts,
+            "{} is a host's own file; give --config a file for Toolfold alone",
+            config.path.display()
+        );
+        let servers = Servers::of(&config.root)?;
+        let configured = servers.names();
+        let mut planner = Planner {
+            survey,
+            config: &config,
+            servers,
+            placed: Vec::new(),
+            moves: Vec::new(),
+            staying: HashSet::new(),
+            config_edits: Vec::new(),
+            edits: BTreeMap::new(),
+            plan: Plan::default(),
+        };
+        (0..survey.scopes.len()).for_each(|scope| planner.move_servers(scope, journal, locked));
+        planner.connect_scopes(launcher, journal, &configured);
+        planner.carry_rules();
+        planner.finish()
+    }
+}
+
+impl<'a> Planner<'a> {
+    fn move_servers(&mut self, index: usize, journal: &Journal, locked: &BTreeSet<String>) {
+        let survey = self.survey;
+        let scope = &survey.scopes[index];
+        let file = survey.path(scope.document);
+        let earlier = journal.moved().filter(|moved| {
+            moved.file == file && moved.table == scope.table && self.servers.has(&moved.name)
+        });
+        let mut placed: Vec<_> = earlier
+            .map(|moved| Placed { key: moved.key.clone(), name: moved.name.clone(), is_new: false })
+            .collect();
+        let mut lines = Vec::new();
+        for (key, entry) in &scope.servers {
+            let overrides_one_that_stays =
+                survey.chain(index).iter().any(|above| self.staying.contains(&(*above, key)));
+            let considered = match entry {
+                Err(problem) => Err(problem.to_string()),
+                Ok(_) if overrides_one_that_stays && scope.frozen.is_none() => {
+                    Err("it overrides a server that stays".to_owned())
+                }
+                Ok(entry) => moves::consider(survey, index, key, entry, locked),
+            };
+            let moving = match considered.and_then(|moving| check_entry(&moving).map(|()| moving)) {
+                Ok(moving) => moving,
+                Err(reason) => {
+                    lines.push(format!("{key} stays: {reason}"));
+                    self.staying.insert((index, key));
+                    continue;
+                }
+            };
+            let (name, is_new) = self.servers.place(key, scope.host.name, &moving.json);
+            self.config_edits.extend(
+                is_new.then(|| Edit::Set(keys(&["mcpServers"], &[&name]), json!(moving.json))),
+            );
+            self.edit(index, scope.document, [Edit::Remove(keys(&scope.table, &[key]))]);
+            lines.push(describe(key, &name, &moving));
+            self.plan.startable.extend(scope.is_here.then(|| name.clone()));
+            let (host, table) = (scope.host.name.to_owned(), scope.table.clone());
+            self.plan.moved.push(Moved {
+                host,
+                file: file.to_owned(),
+                table,
+                key: key.clone(),
+                name: name.clone(),
+            });
+            placed.push(Placed { key: key.clone(), name: name.clone(), is_new: true });
+            self.moves.push((index, name, moving));
+        }
+        self.placed.push(placed);
+        if !lines.is_empty() && (scope.is_here || scope.frozen.is_none()) {
+            let project = scope
+                .project
+                .as_ref()
+                .filter(|_| scope.table.len() > 1)
+                .map(|folder| format!(", for {}", folder.display()));
+            self.plan.report.push((
+                format!("{} ({}{})", scope.host.title, file.display(), project.unwrap_or_default()),
+                lines,
+            ));
+        }
+    }
+
+    /// Gives a profile and an entry to each scope whose servers differ from those that it would inherit.
+    fn connect_scopes(&mut self, launcher: &Launcher, journal: &Journal, configured: &[String]) {
+        let (survey, profiles) = (self.survey, self.config.root.get("profiles"));
+        let entries = self.servers.entries();
+        let mut edits = Vec::new();
+        let mut taken: HashSet<_> = profiles
+            .and_then(|all| all.members().ok())
+            .unwrap_or_default()
+            .iter()
+            .map(|(name, _)| name.clone())
+            .collect();
+        let mut served: Vec<Selection> = Vec::new();
+        for (index, scope) in survey.scopes.iter().enumerate() {
+            let named = scope.proxy.as_ref().and_then(|proxy| proxy.option("--profile"));
+            let existing = named.and_then(|name| profiles?.get(name));
+            let before = match (&scope.proxy, named.is_some() && existing.is_none()) {
+                (Some(_), false) => Selection::of(existing, configured),
+                _ => scope.parent.map(|parent| served[parent].clone()).unwrap_or_default(),
+            };
+            let after = before.clone().for_scope(survey, index, &self.placed, &entries);
+            // A profile that the user wrote may serve others too, so it is copied and not changed.
+            let own = named
+                .filter(|name| existing.is_some() && journal.profiles().any(|made| made == *name));
+            let has_new = survey
+                .chain(index)
+                .iter()
+                .any(|above| self.placed[*above].iter().any(|server| server.is_new));
+            let connects = own.is_some()
+                || scope.frozen.is_none()
+                    && (after != before || has_new && scope.proxy.is_some() && existing.is_none());
+            if has_new {
+                let sources = survey.sources(index);
+                let admitting = sources.iter().filter(|source| source.may_change);
+                edits.extend(admitting.filter_map(|source| {
+                    Some((
+                        index,
+                        source.document,
+                        source.admit(&survey.documents[source.document], scope.proxy_name())?,
+                    ))
+                }));
+                if scope.frozen.is_none()
+                    && !after.servers.is_empty()
+                    && survey.documents[scope.document].text.is_some()
+                {
+                    edits.extend(
+                        rules::unhide(&sources, scope.proxy_name())
+                            .into_iter()
+                            .map(|edit| (index, scope.document, edit)),
+                    );
+                }
+            }
+            if !connects {
+                served.push(before);
+                continue;
+            }
+            let profile = own.map_or_else(
+                || first_fitting(&scope.label, |name| !taken.contains(name)),
+                str::to_owned,
+            );
+            if taken.insert(profile.clone()) {
+                self.config_edits
+                    .push(Edit::Set(keys(&["profiles"], &[&profile]), json!(after.to_json())));
+                self.plan.profiles.push((scope.host.name.to_owned(), profile.clone()));
+            } else {
+                let old = before.to_json();
+                let changed =
+                    after.to_json().into_iter().filter(|(key, value)| old.get(key) != Some(value));
+                self.config_edits.extend(
+                    changed.map(|(key, value)| {
+                        Edit::Set(keys(&["profiles"], &[&profile, &key]), value)
+                    }),
+                );
+            }
+            let chain = survey.chain(index);
+            let visible = self
+                .moves
+                .iter()
+                .filter(|(origin, name, _)| chain.contains(origin) && after.servers.contains(name));
+            let asked = visible.flat_map(|(_, name, moving)| {
+                moving
+                    .asked
+                    .iter()
+                    .map(move |(tool, mode)| (name.as_str(), tool.as_str(), mode.as_str()))
+            });
+            let servers =
+                after.servers.iter().filter_map(|name| entries.get(name.as_str())).collect();
+            let needs = Needs { profile: &profile, servers, asked: asked.collect() };
+            if scope.frozen.is_none() {
+                let written = launcher.edits(
+                    scope.host,
+                    &keys(&scope.table, &[scope.proxy_name()]),
+                    scope.proxy.as_ref(),
+                    &needs,
+                );
+                edits.extend(written.into_iter().map(|edit| (index, scope.document, edit)));
+            }
+            served.push(after);
+        }
+        edits.into_iter().for_each(|(scope, document, edit)| self.edit(scope, document, [edit]));
+    }
+
+    /// Renames the rules that ask. The old spelling stays while it may still apply to another server.
+    fn carry_rules(&mut self) {
+        let survey = self.survey;
+        for (index, name, moving) in std::mem::take(&mut self.moves) {
+            let scope = &survey.scopes[index];
+            for (source, rule, tools) in &moving.carried {
+                let document = &survey.documents[source.document];
+                let renamed = tools.iter().filter_map(|tools| {
+                    source.renamed(document, rule, scope.proxy_name(), &name, tools)
+                });
+                let applies_to_others = rule.pattern.contains(['*', '?'])
+                    || self.staying.iter().any(|(other, key)| {
+                        survey.scopes[*other].host.name == scope.host.name
+                            && !rule.tools_of(key).is_empty()
+                    });
+                let removed = (!applies_to_others).then(|| source.removed(document, rule));
+                self.edit(index, source.document, renamed.chain(removed));
+            }
+        }
+    }
+
+    fn edit(&mut self, scope: usize, document: usize, edits: impl IntoIterator<Item = Edit>) {
+        for edit in edits {
+            let (_, planned) = self
+                .edits
+                .entry(document)
+                .or_insert((self.survey.scopes[scope].host.name, Vec::new()));
+            if !planned.contains(&edit) {
+                planned.push(edit);
+            }
+        }
+    }
+
+    fn finish(mut self) -> anyhow::Result<Plan> {
+        if !self.config_edits.is_empty() {
+            let change = self.config.edit_config(&self.config_edits)?;
+            self.plan.files.push(PlannedFile { host: None, edits: self.config_edits, change });
+        }
+        for (document, (host, edits)) in self.edits {
+            let change = self.survey.documents[document].edit(&edits)?;
+            self.plan.files.push(PlannedFile { host: Some(host), edits, change });
+        }
+        Ok(self.plan)
+    }
+}
+
+/// A host ignores a key such as `summary`, which Toolfold may then find to be of the wrong type.
+fn check_entry(moving: &Move<'_>) -> Result<(), String> {
+    let alone = json!({ "entry": moving.json }).to_string();
+    match Config::parse_with(&alone, &Default::default()) {
+        Err(ConfigError::Invalid { problem, .. }) => {
+            Err(format!("`{}` {}", problem.key.trim_start_matches("entry."), problem.message))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn describe(key: &str, name: &str, moving: &Move<'_>) -> String {
+    let mut line =
+        if name == key { format!("{key} moves") } else { format!("{key} moves, as {name}") };
+    let list = |tools: Vec<&str>| {
+        if tools.contains(&"*") { "its tools".to_owned() } else { tools.join(", ") }
+    };
+    if moving.json.contains_key("disabled") {
+        line += "; it stays switched off";
+    }
+    if let Some(pins) = moving.json.get("pin").and_then(|pins| pins.as_array()) {
+        line += &format!(
+            "; pinned, so that the host's rule still applies: {}",
+            list(pins.iter().filter_map(|pin| pin.as_str()).collect())
+        );
+    }
+    if !moving.approved.is_empty() {
+        line += &format!(
+            "; no longer approved in advance, so the host will prompt: {}",
+            list(moving.approved.iter().map(String::as_str).collect())
+        );
+    }
+    line
+}

@@ -1,0 +1,285 @@
+//! The hosts that `toolfold init` knows.
+
+use std::time::Duration;
+
+use toolfold_runtime::config::Form::{self, *};
+use toolfold_runtime::config::{Dialect, Naming};
+
+use super::host::Forwarding::*;
+use super::host::Place::*;
+use super::host::{EntryShape, Host, RuleFiles};
+
+pub(crate) static HOSTS: &[Host] = &[
+    Host {
+        name: "claude-code",
+        title: "Claude Code",
+        user_files: &[Movable("CLAUDE_CONFIG_DIR", "", ".claude.json")],
+        project_files: &[".mcp.json"],
+        private_projects: Some("projects"),
+        dialect: Dialect { unset_is_empty: false, ..dialect(&[Braces, Fallback], MILLISECOND) },
+        rules: RuleFiles {
+            user: &[Movable("CLAUDE_CONFIG_DIR", ".claude", "settings.json")],
+            shared: &[".claude/settings.json"],
+            private: &[".claude/settings.local.json"],
+            untranslatable: &[&["hooks"]],
+            ..USUAL.rules
+        },
+        entry: EntryShape { fixed: r#"{"type": "stdio", "alwaysLoad": true}"#, ..USUAL.entry },
+        ..USUAL
+    },
+    Host {
+        name: "claude-desktop",
+        title: "Claude Desktop",
+        user_files: &[Desktop("Claude/claude_desktop_config.json")],
+        ..USUAL
+    },
+    Host {
+        name: "cursor",
+        title: "Cursor",
+        user_files: &[Home(".cursor/mcp.json")],
+        project_files: &[".cursor/mcp.json"],
+        dialect: Dialect { timeout_unit: None, ..dialect(&[EnvPrefix, Editor], SECOND) },
+        entry: EDITOR_ENTRY,
+        ..USUAL
+    },
+    Host {
+        name: "vscode",
+        title: "VS Code",
+        user_files: &[Desktop("Code/User/mcp.json")],
+        project_files: &[".vscode/mcp.json"],
+        table: "servers",
+        dialect: Dialect { timeout_unit: None, ..dialect(&[EnvPrefix, Editor], SECOND) },
+        entry: EntryShape { fixed: r#"{"type": "stdio"}"#, ..EDITOR_ENTRY },
+        ..USUAL
+    },
+    // VS Code reads this file beside its own, in another dialect, so its entry needs another name.
+    Host {
+        name: "vscode",
+        title: "VS Code",
+        user_files: &[Movable("COPILOT_HOME", ".copilot", "mcp-config.json")],
+        dialect: Dialect { unset_is_empty: false, ..dialect(&[Braces, Fallback], MILLISECOND) },
+        entry: EntryShape {
+            name: "toolfold-2",
+            fixed: r#"{"type": "stdio", "tools": ["*"]}"#,
+            forwarding: InEnv("${", "}"),
+            ..USUAL.entry
+        },
+        ..USUAL
+    },
+    Host {
+        name: "windsurf",
+        title: "Windsurf",
+        user_files: &[
+            Home(".codeium/windsurf/mcp_config.json"),
+            Config { unix: "devin/mcp_config.json", windows: "devin/mcp_config.json" },
+        ],
+        separate_builds: true,
+        dialect: Dialect { timeout_unit: None, ..dialect(&[EnvPrefix, FilePrefix], SECOND) },
+        entry: EDITOR_ENTRY,
+        ..USUAL
+    },
+    Host {
+        name: "cline",
+        title: "Cline",
+        user_files: &[
+            Home(".cline/data/settings/cline_mcp_settings.json"),
+            Desktop(
+                "Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
+            ),
+        ],
+        separate_builds: true,
+        dialect: Dialect { url_is_sse: true, ..dialect(&[], SECOND) },
+        entry: EntryShape { timeout: Some(("timeout", MINUTE)), ..USUAL.entry },
+        ..USUAL
+    },
+    Host {
+        name: "roo",
+        title: "Roo Code",
+        user_files: &[Desktop(
+            "Code/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json",
+        )],
+        project_files: &[".roo/mcp.json"],
+        dialect: dialect(&[EnvPrefix, Editor], SECOND),
+        entry: EntryShape { timeout: Some(("timeout", MINUTE)), ..EDITOR_ENTRY },
+        ..USUAL
+    },
+    Host {
+        name: "zed",
+        title: "Zed",
+        user_files: &[Config { unix: "zed/settings.json", windows: "Zed/settings.json" }],
+        project_files: &[".zed/settings.json"],
+        table: "context_servers",
+        dialect: dialect(&[], SECOND),
+        rules: RuleFiles {
+            untranslatable: &[&["agent", "profiles"]],
+            naming: Naming::Colon,
+            ..USUAL.rules
+        },
+        entry: EntryShape { timeout: Some(("timeout", MINUTE)), ..USUAL.entry },
+        ..USUAL
+    },
+    Host {
+        name: "gemini",
+        title: "Gemini CLI",
+        user_files: &[Home(".gemini/settings.json")],
+        project_files: &[".gemini/settings.json"],
+        dialect: Dialect {
+            value_forms: if cfg!(windows) {
+                &[Braces, Fallback, Bare, Percent]
+            } else {
+                &[Braces, Fallback, Bare]
+            },
+            ..dialect(&[Braces, Fallback, Bare], MILLISECOND)
+        },
+        rules: RuleFiles {
+            switches: Some(Home(".gemini/mcp-server-enablement.json")),
+            policies: Some(Home(".gemini/policies")),
+            untranslatable: &[&["hooks"]],
+            naming: Naming::Loose,
+            ..USUAL.rules
+        },
+        entry: EntryShape {
+            forwarding: InEnv("${", "}"),
+            timeout: Some(("timeout", TEN_MINUTES)),
+            ..USUAL.entry
+        },
+        ..USUAL
+    },
+    Host {
+        name: "qwen",
+        title: "Qwen Code",
+        user_files: &[Home(".qwen/settings.json")],
+        project_files: &[".qwen/settings.json"],
+        dialect: Dialect {
+            unset_is_empty: false,
+            url_is_sse: true,
+            ..dialect(&[Braces, Bare], MILLISECOND)
+        },
+        rules: RuleFiles { untranslatable: &[&["hooks"]], ..USUAL.rules },
+        entry: EntryShape {
+            fixed: r#"{"alwaysLoadTools": true}"#,
+            timeout: Some(("timeout", TEN_MINUTES)),
+            ..USUAL.entry
+        },
+        ..USUAL
+    },
+    Host {
+        name: "codex",
+        title: "Codex",
+        user_files: &[Movable("CODEX_HOME", ".codex", "config.toml")],
+        project_files: &[".codex/config.toml"],
+        table: "mcp_servers",
+        merges_entries: true,
+        dialect: dialect(&[], SECOND),
+        rules: RuleFiles { untranslatable: &[&["hooks"]], ..USUAL.rules },
+        entry: EntryShape {
+            fixed: r#"{"required": true, "omit_tools_from": ["deferred", "code_mode"]}"#,
+            forwarding: Listed("env_vars"),
+            timeout: Some(("tool_timeout_sec", MINUTE)),
+            ..USUAL.entry
+        },
+        ..USUAL
+    },
+    Host {
+        name: "opencode",
+        title: "opencode",
+        user_files: &[
+            Movable("XDG_CONFIG_HOME", ".config", "opencode/opencode.json"),
+            Movable("XDG_CONFIG_HOME", ".config", "opencode/opencode.jsonc"),
+            Named("OPENCODE_CONFIG"),
+        ],
+        project_files: &["opencode.json", "opencode.jsonc"],
+        table: "mcp",
+        merges_entries: true,
+        dialect: dialect(&[NoDollar], MILLISECOND),
+        rules: RuleFiles {
+            untranslatable: &[&["agent"], &["mode"]],
+            naming: Naming::Underscore,
+            ..USUAL.rules
+        },
+        entry: EntryShape {
+            fixed: r#"{"type": "local"}"#,
+            args: None,
+            env: "environment",
+            timeout: Some(("timeout", MINUTE)),
+            ..USUAL.entry
+        },
+        ..USUAL
+    },
+    Host {
+        name: "goose",
+        title: "Goose",
+        user_files: &[Config {
+            unix: "goose/config.yaml",
+            windows: "Block/goose/config/config.yaml",
+        }],
+        table: "extensions",
+        dialect: dialect(&[], SECOND),
+        rules: RuleFiles {
+            user: &[Config {
+                unix: "goose/permission.yaml",
+                windows: "Block/goose/config/permission.yaml",
+            }],
+            naming: Naming::Id,
+            ..USUAL.rules
+        },
+        entry: EntryShape {
+            fixed: r#"{"type": "stdio", "name": "toolfold", "enabled": true}"#,
+            command: "cmd",
+            env: "envs",
+            forwarding: FromStore("env_keys"),
+            timeout: Some(("timeout", Duration::from_secs(300))),
+            ..USUAL.entry
+        },
+        ..USUAL
+    },
+];
+
+/// What most hosts have in common.
+const USUAL: Host = Host {
+    name: "",
+    title: "",
+    user_files: &[],
+    separate_builds: false,
+    project_files: &[],
+    private_projects: None,
+    table: "mcpServers",
+    merges_entries: false,
+    dialect: Dialect::LITERAL,
+    rules: RuleFiles {
+        user: &[],
+        shared: &[],
+        private: &[],
+        switches: None,
+        policies: None,
+        untranslatable: &[],
+        naming: Naming::DoubleUnderscore,
+    },
+    entry: EntryShape {
+        name: "toolfold",
+        fixed: "{}",
+        command: "command",
+        args: Some("args"),
+        env: "env",
+        forwarding: Inherited,
+        timeout: None,
+    },
+};
+
+/// An editor can fill in variables that it does not pass on to its servers.
+const EDITOR_ENTRY: EntryShape = EntryShape { forwarding: InEnv("${env:", "}"), ..USUAL.entry };
+
+const MILLISECOND: Duration = Duration::from_millis(1);
+const SECOND: Duration = Duration::from_secs(1);
+const MINUTE: Duration = Duration::from_secs(60);
+const TEN_MINUTES: Duration = Duration::from_secs(600);
+
+const fn dialect(forms: &'static [Form], timeout_unit: Duration) -> Dialect {
+    Dialect {
+        forms,
+        value_forms: forms,
+        unset_is_empty: true,
+        timeout_unit: Some(timeout_unit),
+        url_is_sse: false,
+    }
+}
