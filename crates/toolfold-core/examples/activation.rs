@@ -9,7 +9,9 @@ use std::sync::Arc;
 use std::time::Instant;
 use std::{env, fs};
 
-use toolfold_core::{Activation, Catalog, Circumstances, Listing, Mode, Rules, Server, Tool, server_name};
+use toolfold_core::{
+    Activation, Catalog, Circumstances, Listing, Mode, Rules, Server, Tool, server_name,
+};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut listings = Vec::new();
@@ -21,7 +23,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
 
-    let prepare = |(name, listing): &(String, Listing)| Server::prepare(name, listing, &Rules::default());
+    let prepare =
+        |(name, listing): &(String, Listing)| Server::prepare(name, listing, &Rules::default());
     let prepared: Vec<Server> = timed("prepare", || listings.iter().map(prepare).collect());
     let stored = prepared.iter().map(postcard::to_stdvec).collect::<Result<Vec<_>, _>>()?;
     let decode = |bytes: &Vec<u8>| postcard::from_bytes(bytes).map(Arc::new);
@@ -33,11 +36,19 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("{} tools, {megabytes:.1} MB stored", catalog.tools().count());
 
     let by_name = |name: String| Activation { tools: vec![name], ..Activation::default() };
-    let by_words = |tool: &Tool| Activation { query: Some(tool.name().replace(['_', '-'], " ")), ..Activation::default() };
-    let by_group = |name: &str| Activation { groups: vec![name.to_owned()], ..Activation::default() };
+    let by_words = |tool: &Tool| Activation {
+        query: Some(tool.name().replace(['_', '-'], " ")),
+        ..Activation::default()
+    };
+    let by_group =
+        |name: &str| Activation { groups: vec![name.to_owned()], ..Activation::default() };
     measure("query", &catalog, catalog.tools().map(by_words));
     measure("name", &catalog, catalog.tools().map(|tool| by_name(tool.id().to_owned())));
-    measure("mistyped name", &catalog, catalog.tools().map(|tool| by_name(format!("{}x", tool.id()))));
+    measure(
+        "mistyped name",
+        &catalog,
+        catalog.tools().map(|tool| by_name(format!("{}x", tool.id()))),
+    );
     measure("group", &catalog, catalog.groups().iter().map(|group| by_group(group.name())));
     Ok(())
 }
@@ -59,6 +70,8 @@ fn measure(label: &str, catalog: &Catalog, activations: impl Iterator<Item = Act
     times.sort();
     if let Some(worst) = times.last() {
         let (median, high) = (times[times.len() / 2], times[times.len() * 95 / 100]);
-        println!("activation by {label}: median {median:.0?}, 95th percentile {high:.0?}, worst {worst:.0?}");
+        println!(
+            "activation by {label}: median {median:.0?}, 95th percentile {high:.0?}, worst {worst:.0?}"
+        );
     }
 }

@@ -10,11 +10,14 @@ use crate::parsed::ParsedTool;
 /// Fewer tools than this share a sentence because they are alike, not because of a template.
 const MIN_REPEATS: usize = 4;
 
+/// On a smaller server, a parameter that most tools take is what the server is about.
+const MIN_TAKERS_OF_AN_OPTION: usize = 12;
+
 /// A label in front of every description, such as `[Product] `, is no longer than this.
 const MAX_LABEL_BYTES: usize = 48;
 
 pub(crate) static NONE: Boilerplate =
-    Boilerplate { sentences: BTreeSet::new(), label: String::new() };
+    Boilerplate { sentences: BTreeSet::new(), label: String::new(), options: BTreeSet::new() };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Boilerplate {
@@ -22,6 +25,8 @@ pub(crate) struct Boilerplate {
     sentences: BTreeSet<String>,
     /// What nearly all descriptions start with, up to a separator.
     label: String,
+    /// Options that the server adds to most of its tools, such as a retry count.
+    options: BTreeSet<String>,
 }
 
 impl Boilerplate {
@@ -31,7 +36,13 @@ impl Boilerplate {
             parts.filter(|sentence| sentence.contains(char::is_alphabetic)).collect::<HashSet<_>>()
         });
         let labels = tools.iter().flat_map(|tool| labels(tool.description.trim_start()));
+        let options =
+            tools.iter().flat_map(|tool| &tool.parameters).filter(|parameter| !parameter.required);
+        let most = MIN_TAKERS_OF_AN_OPTION.max(tools.len() / 2 + 1);
         Boilerplate {
+            options: repeated(options.map(|option| option.name.as_str()), most)
+                .map(str::to_owned)
+                .collect(),
             sentences: repeated(distinct_sentences, tools.len().div_ceil(4))
                 .map(str::to_owned)
                 .collect(),
@@ -40,6 +51,10 @@ impl Boilerplate {
                 .unwrap_or_default()
                 .to_owned(),
         }
+    }
+
+    pub(crate) fn is_common_option(&self, name: &str, required: bool) -> bool {
+        !required && self.options.contains(name)
     }
 
     /// The description without the boilerplate, unless it has nothing else.

@@ -42,6 +42,7 @@ pub(crate) struct ParsedTool {
     pub(crate) risk: Risk,
     pub(crate) idempotent: bool,
     pub(crate) audience: Audience,
+    pub(crate) has_view: bool,
 }
 
 #[derive(Debug)]
@@ -58,8 +59,8 @@ pub(crate) struct Parameter {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Audience {
     Model,
-    /// The host must see the definition itself, to show the tool's view or to ask the user.
-    ModelThroughHost,
+    /// The host must ask the user before each call, which it does only for a tool that it lists.
+    ModelWithConsent,
     /// Only the server's own view may call it (MCP Apps).
     App,
 }
@@ -96,7 +97,7 @@ impl ParsedTool {
         {
             return Err(Defect::BadSchema);
         }
-        let annotations = &definition["annotations"];
+        let (annotations, meta) = (&definition["annotations"], &definition["_meta"]);
         let hint = |key: &str| annotations[key] == true;
         Ok(ParsedTool {
             name: name.to_owned(),
@@ -114,7 +115,8 @@ impl ParsedTool {
             tags: tags(definition),
             risk: Risk::declared(name, hint("readOnlyHint"), hint("destructiveHint")),
             idempotent: hint("idempotentHint"),
-            audience: audience(&definition["_meta"]),
+            audience: audience(meta),
+            has_view: meta["ui"]["resourceUri"].is_string() || meta["ui/resourceUri"].is_string(),
         })
     }
 }
@@ -186,11 +188,8 @@ fn audience(meta: &Value) -> Audience {
         .is_some_and(|readers| !readers.iter().any(|reader| reader == "model"))
     {
         Audience::App
-    } else if meta["ui"]["resourceUri"].is_string()
-        || meta["ui/resourceUri"].is_string()
-        || meta["anthropic/requiresUserInteraction"] == true
-    {
-        Audience::ModelThroughHost
+    } else if meta["anthropic/requiresUserInteraction"] == true {
+        Audience::ModelWithConsent
     } else {
         Audience::Model
     }

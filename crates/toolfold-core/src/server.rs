@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::boilerplate::Boilerplate;
-use crate::definition::{self, Signatures};
 use crate::finders::finders;
 use crate::groups::Grouping;
 use crate::names::tool_id;
@@ -13,7 +12,7 @@ use crate::parsed::{self, Audience, Defect, ParsedTool, parse_definition};
 use crate::policy::Policy;
 use crate::schema::Schema;
 use crate::search::ServerIndex;
-use crate::{ACTIVATE_TOOL, Listing, Risk, Rules, Tool, native};
+use crate::{ACTIVATE_TOOL, Listing, Risk, Rules, Tool, definition, native};
 
 /// A prepared upstream. It can be stored with any serde format, under [`FINGERPRINT`](crate::FINGERPRINT).
 ///
@@ -54,9 +53,8 @@ impl Server {
         for view in &mut views {
             view.description = boilerplate.strip(&view.description);
         }
-        let signatures = Signatures::new(&views);
         for ((tool, view), finder) in tools.iter_mut().zip(&views).zip(finders(&views)) {
-            tool.signature = signatures.write(tool, view);
+            tool.signature = definition::signature(tool, view, &boilerplate);
             tool.preview = definition::preview_to_store(tool, &boilerplate);
             tool.finder = finder;
         }
@@ -168,8 +166,9 @@ impl<'a> Intake<'a> {
             server_length: self.server.len(),
             alias: Some(view.name.clone()),
             risk,
-            pinned: view.audience == Audience::ModelThroughHost
+            pinned: view.audience == Audience::ModelWithConsent
                 || self.policy.pins(&view.name, &id),
+            has_view: view.has_view,
             repeatable: risk == Risk::Read || view.idempotent,
             json: json.to_owned(),
             required: schema.required_without_default(),

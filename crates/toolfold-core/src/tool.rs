@@ -18,6 +18,8 @@ pub struct Tool {
     pub(crate) risk: Risk,
     pub(crate) pinned: bool,
     pub(crate) repeatable: bool,
+    /// Whether a host that lists it natively can show a view for it (MCP Apps).
+    pub(crate) has_view: bool,
     pub(crate) json: String,
     pub(crate) required: Vec<String>,
     pub(crate) structured_paths: Vec<Vec<String>>,

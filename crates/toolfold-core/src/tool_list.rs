@@ -76,8 +76,7 @@ impl Catalog {
         let flat = self.is_flat(mode);
         let mut listed: Vec<&Tool> = Vec::new();
         for server in self.servers() {
-            let native = server.tools().iter().filter(|tool| flat || server.always_lists(tool));
-            listed.extend(native.chain(&server.app_tools));
+            listed.extend(server.tools().iter().filter(|tool| flat || server.always_lists(tool)));
         }
         let mut ids: HashSet<&str> = listed.iter().map(|tool| tool.id()).collect();
 
@@ -88,9 +87,16 @@ impl Catalog {
         for tool in &left_out {
             ids.remove(tool.id());
         }
+        listed.extend(grown);
+
+        // A view needs its server's app-only tools. Without one they would only be shown to the model by mistake.
+        let with_view: HashSet<&str> =
+            listed.iter().filter(|tool| tool.has_view).map(|tool| tool.server()).collect();
+        let apps = self.servers().iter().filter(|server| with_view.contains(server.name()));
+        listed.extend(apps.flat_map(|server| &server.app_tools));
 
         let mut tools = if flat { Vec::new() } else { self.fold_tools(left_out.len()) };
-        tools.extend(listed.into_iter().chain(grown).map(Tool::native_json));
+        tools.extend(listed.into_iter().map(Tool::native_json));
         ToolList { tools, summaries: self.tool_summaries(&ids) }
     }
 

@@ -25,8 +25,7 @@ const MAX_MATCHES: usize = 64;
 /// With more servers than this out of reach, the overview tells of the rest.
 const MAX_UNLISTED_REPORTS: usize = 3;
 
-const SIGNATURE_ADVICE: &str =
-    "Any of these can be called now. Pass tools:[name] for a full definition.";
+const SIGNATURE_ADVICE: &str = "All can be called now. Full definition: tools:[name].";
 
 impl<'a> Draft<'a> {
     pub(super) fn answer(&mut self, query: &str, groups: &[&'a Group]) {
@@ -48,9 +47,6 @@ impl<'a> Draft<'a> {
         {
             self.offer(finder, &format!("To find {}: {}", identifier(parameter), finder.signature));
             tools.push(finder);
-        }
-        if shown > 1 {
-            self.pages.advise(SIGNATURE_ADVICE);
         }
         if let Some(server) =
             catalog.server(best.server()).filter(|server| server.instructions().is_some())
@@ -109,6 +105,7 @@ impl<'a> Draft<'a> {
                 return rank;
             }
             self.offer(hit.tool, &text);
+            self.pages.advise(SIGNATURE_ADVICE);
         }
         hits.len()
     }
@@ -117,7 +114,7 @@ impl<'a> Draft<'a> {
         let preview = definition::preview(tool, self.catalog.boilerplate_of(tool));
         match preview.loss {
             Loss::None => preview.text,
-            _ => preview.text + "\n  (Shortened. Ask for it by name for the rest.)",
+            _ => preview.text + "\n  (shortened)",
         }
     }
 

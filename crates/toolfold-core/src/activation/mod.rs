@@ -200,7 +200,7 @@ impl<'a> Draft<'a> {
             page.advice
         };
         let more = (page.number < page.count)
-            .then(|| format!("More: page:{} (of {}).", page.number + 1, page.count));
+            .then(|| format!("More: page:{} of {}.", page.number + 1, page.count));
         let footer =
             advice.map(str::to_owned).into_iter().chain(more).collect::<Vec<_>>().join(" ");
         let notice =

@@ -3,12 +3,12 @@
 mod notation;
 mod signature;
 mod type_names;
+mod writer;
 
-use notation::Detail;
+use notation::{Detail, Notation};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub(crate) use signature::{Signatures, outline};
-use type_names::TypeNames;
+pub(crate) use signature::{outline, signature};
 
 use crate::boilerplate::Boilerplate;
 use crate::line::{encoded_length, line_within};
@@ -19,8 +19,17 @@ use crate::{Tool, clean_line};
 /// The characters of a definition that has a reply to itself. The rest of the page is for remarks on it.
 const REPLY_ROOM: usize = 6800;
 
-/// The characters of a query's best match: about 400 tokens, which four in five real tools stay within.
-const PREVIEW_ROOM: usize = 1700;
+/// A query's best match is whole up to this many characters, about 220 tokens.
+const WHOLE_PREVIEW_ROOM: usize = 900;
+
+/// A larger one is cut well below that, since whoever needs its prose needs all of it, and asks by name.
+const SHORT_PREVIEW_ROOM: usize = 620;
+
+/// A preview grows up to this in order to keep every field, with [`PREVIEW_PROSE`] beside them.
+const MAX_PREVIEW_ROOM: usize = 1300;
+
+/// A sentence or two.
+const PREVIEW_PROSE: usize = 200;
 
 /// A definition with more JSON than this is too slow to parse for every query, so its preview is stored.
 const STORED_PREVIEW_BYTES: usize = 6000;
@@ -68,9 +77,7 @@ pub(crate) struct Definition<'a> {
 
 /// The definition that leads the reply to a query.
 pub(crate) fn preview(tool: &Tool, boilerplate: &Boilerplate) -> Fitted {
-    tool.preview
-        .clone()
-        .unwrap_or_else(|| Definition::of(tool, boilerplate).fit(PREVIEW_ROOM, PREVIEW_ROOM / 4))
+    tool.preview.clone().unwrap_or_else(|| Definition::of(tool, boilerplate).preview())
 }
 
 /// The preview, if it is worth storing with the tool.
@@ -86,70 +93,78 @@ impl<'a> Definition<'a> {
 
     /// Within [`REPLY_ROOM`], with the whole description if every field leaves room for it.
     pub(crate) fn for_reply(&self) -> Fitted {
-        self.fit(REPLY_ROOM, REPLY_ROOM)
+        let schema = self.schema();
+        let notation = Notation::of(&schema);
+        match self.whole_in(&notation, REPLY_ROOM) {
+            Some(text) => Fitted { text, loss: Loss::None },
+            None => self.shorten(&notation, REPLY_ROOM, REPLY_ROOM),
+        }
     }
 
     /// Everything, if it takes no more than `room`.
     pub(crate) fn whole(&self, room: usize) -> Option<String> {
-        let schema = self.schema();
-        self.whole_of(&schema, &TypeNames::new(&schema), room)
+        self.whole_in(&Notation::of(&self.schema()), room)
     }
 
     /// Every field, without prose.
     pub(crate) fn bare(&self) -> String {
-        let schema = self.schema();
-        let detail = Detail { comment_chars: 0, ..Detail::WHOLE };
         self.head()
-            + &notation::fields(&schema, &TypeNames::new(&schema), detail, usize::MAX)
-                .unwrap_or_default()
+            + &Notation::of(&self.schema()).fields(Detail::BARE, usize::MAX).unwrap_or_default()
     }
 
-    /// Comments on fields give way to the description, until that has `description_share` characters.
-    fn fit(&self, room: usize, description_share: usize) -> Fitted {
+    fn preview(&self) -> Fitted {
         let schema = self.schema();
-        let names = TypeNames::new(&schema);
-        if let Some(text) = self.whole_of(&schema, &names, room) {
+        let notation = Notation::of(&schema);
+        if let Some(text) = self.whole_in(&notation, WHOLE_PREVIEW_ROOM) {
             return Fitted { text, loss: Loss::None };
         }
-        let fields_within = |detail, room| {
-            notation::fields(&schema, &names, detail, room)
-                .filter(|fields| encoded_length(fields) <= room)
-        };
+        let notation = notation.terse(self.boilerplate);
+        let fields = notation
+            .fields(Detail::BARE, MAX_PREVIEW_ROOM)
+            .map_or(MAX_PREVIEW_ROOM, |bare| encoded_length(&bare));
+        let room = (fields + PREVIEW_PROSE).clamp(SHORT_PREVIEW_ROOM, MAX_PREVIEW_ROOM);
+        self.shorten(&notation, room + encoded_length(&self.head()), PREVIEW_PROSE)
+    }
+
+    fn whole_in(&self, notation: &Notation, room: usize) -> Option<String> {
+        let fields = notation.fields(Detail::WHOLE, room)?;
+        Some(self.head() + &prose(self.description()) + &fields)
+            .filter(|text| encoded_length(text) <= room)
+    }
+
+    /// Fields come first, then the description up to `description_share`, then comments, then more description.
+    fn shorten(&self, notation: &Notation, room: usize, description_share: usize) -> Fitted {
         let head = self.head();
         let room = room.saturating_sub(encoded_length(&head));
-        let description = prose(self.description());
-        let own_description = self.boilerplate.strip(self.description());
-        let least_description = encoded_length(&prose(&own_description)).min(room / 8);
+        let (description, own_description) =
+            (prose(self.description()), self.boilerplate.strip(self.description()));
+        let lengths = [encoded_length(&description), encoded_length(&prose(&own_description))];
+        let least_description = lengths[1].min(PREVIEW_PROSE);
 
         let outline = OUTLINES.iter().find_map(|&(levels, choices)| {
-            let detail = Detail { comment_chars: 0, levels, choices };
-            Some((detail, fields_within(detail, room - least_description)?))
+            let detail = Detail { levels, choices, ..Detail::BARE };
+            Some((detail, notation.fields(detail, room - least_description)?))
         });
         let Some((outline, bare)) = outline else {
             let text = head
                 + &cut(&own_description, least_description)
-                + &names_only(&schema, room - least_description);
+                + &notation.names(room - least_description);
             return Fitted { text, loss: Loss::Fields };
         };
         let spare = room - encoded_length(&bare);
-        let wanted = [encoded_length(&description), encoded_length(&prose(&own_description))];
-        let reserved = wanted.into_iter().find(|length| *length <= spare.min(description_share));
+        let whole_description =
+            lengths.into_iter().find(|length| *length <= spare.min(description_share));
         let reserved =
-            reserved.unwrap_or((spare / 2).min(description_share).max(least_description));
-        let commented = COMMENT_CHARS.iter().find_map(|&comment_chars| {
-            fields_within(Detail { comment_chars, ..outline }, room - reserved)
-        });
-        let fields = commented.unwrap_or(bare);
-        let left = room - encoded_length(&fields);
-        let description = if wanted[0] <= left { description } else { cut(&own_description, left) };
-        let loss = if outline.choices == usize::MAX { Loss::Prose } else { Loss::Fields };
-        Fitted { text: head + &description + &fields, loss }
-    }
+            whole_description.unwrap_or((spare / 2).min(description_share).max(least_description));
+        let commented =
+            |&comment_chars| notation.fields(Detail { comment_chars, ..outline }, room - reserved);
+        let fields = COMMENT_CHARS.iter().find_map(commented).unwrap_or(bare);
 
-    fn whole_of(&self, schema: &Schema, names: &TypeNames, room: usize) -> Option<String> {
-        let fields = notation::fields(schema, names, Detail::WHOLE, room)?;
-        Some(self.head() + &prose(self.description()) + &fields)
-            .filter(|text| encoded_length(text) <= room)
+        let left = room - encoded_length(&fields);
+        let keeps_boilerplate = lengths[0] <= left.min(description_share) && !notation.is_terse();
+        let description = if keeps_boilerplate { description } else { cut(&own_description, left) };
+        let loss = if outline == Detail::BARE { Loss::Prose } else { Loss::Fields };
+        Fitted { text: head + &description + &fields, loss }
     }
 
     fn head(&self) -> String {
@@ -198,23 +213,4 @@ fn cut(description: &str, room: usize) -> String {
         return whole;
     }
     prose(&line_within(description, room.saturating_sub(1)))
-}
-
-/// The last resort: as many top-level names as fit, required ones first.
-fn names_only(schema: &Schema, room: usize) -> String {
-    /// For the indentation, and the count of the names that are left out.
-    const FRAME: usize = 16;
-    let mut properties = schema.properties(&[schema.root]);
-    properties.sort_by_key(|property| !property.required);
-    let mut spent = FRAME;
-    let labels = properties.iter().map(|each| notation::label(each.name, each.required));
-    let fitting = labels.take_while(|label| {
-        spent += encoded_length(label) + ", ".len();
-        spent <= room
-    });
-    let mut labels: Vec<String> = fitting.collect();
-    if labels.len() < properties.len() {
-        labels.push(format!("+{}", properties.len() - labels.len()));
-    }
-    format!("\n  {}", labels.join(", "))
 }

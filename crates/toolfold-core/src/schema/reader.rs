@@ -10,7 +10,6 @@ use serde_json::Value;
 use super::limits::limits;
 use super::{Field, Kind, Notes, Schema, Shape, ShapeId, Source};
 use crate::line::quoted;
-use crate::names::letters;
 
 /// Past this depth a `$ref` is read later and not in place, so that a chain of them cannot exhaust the stack.
 const MAX_DEPTH: usize = 48;
@@ -181,8 +180,7 @@ impl<'a> Reader<'a> {
         let mut required: HashSet<&str> = required_names().collect();
         let mut fields = Vec::new();
         for (name, property) in value["properties"].as_object().into_iter().flatten() {
-            let title =
-                property["title"].as_str().filter(|title| !letters(title).eq(letters(name)));
+            let title = property["title"].as_str();
             let shape = Some(self.shape(property, Notes::default()));
             fields.push(Field {
                 name,
