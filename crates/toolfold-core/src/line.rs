@@ -112,6 +112,7 @@ fn sentence_ends(text: &str) -> impl Iterator<Item = usize> {
             '。' | '！' | '？' => true,
             '.' | '!' | '?' => {
                 after.starts_with(char::is_whitespace)
+ && !ends_in_item_number(before)
                     && !["e.g", "i.e", "E.g", " vs", " eg"]
                         .iter()
                         .any(|short| before.ends_with(short))
@@ -132,6 +133,12 @@ pub(crate) fn is_hidden(c: char) -> bool {
             | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
             | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}' | '\u{fff0}'..='\u{fffb}'
             | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}')
+}
+
+/// Whether the last line of `text` is only a number, which a full stop makes that of a list item.
+fn ends_in_item_number(text: &str) -> bool {
+    let before = text.trim_end_matches(|c: char| c.is_ascii_digit());
+    before.len() < text.len() && before.trim_end_matches(' ').chars().next_back().is_none_or(|c| c == '\n')
 }
 
 fn cut(mut line: String, max_chars: usize) -> String {

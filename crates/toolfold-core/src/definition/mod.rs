@@ -19,8 +19,8 @@ use crate::{Tool, clean_line};
 /// The characters of a definition that has a reply to itself. The rest of the page is for remarks on it.
 const REPLY_ROOM: usize = 6800;
 
-/// A query's best match is whole up to this many characters, about 220 tokens.
-const WHOLE_PREVIEW_ROOM: usize = 900;
+/// A query's best match is whole up to this many characters, about 340 tokens.
+const WHOLE_PREVIEW_ROOM: usize = 1400;
 
 /// A larger one is cut well below that, since whoever needs its prose needs all of it, and asks by name.
 const SHORT_PREVIEW_ROOM: usize = 620;

@@ -19,7 +19,7 @@ const MAX_PARAMETER_CHARS: usize = 600;
 /// About ten words: what it does, and to what.
 const SUMMARY_CHARS: usize = 64;
 
-/// Shorter than this, a sentence is a heading or the number of a list item.
+/// Shorter than this, a sentence is a heading.
 const MIN_SUMMARY_BYTES: usize = 12;
 
 pub(crate) fn signature(tool: &Tool, view: &ParsedTool, boilerplate: &Boilerplate) -> String {
@@ -79,6 +79,8 @@ fn summary(text: &str) -> Option<String> {
     let is_heading = !is_statement(&first) && !first.ends_with(['.', '。']);
     let chosen =
         if is_heading { leading.next().filter(is_statement).unwrap_or(text) } else { first };
+    let unnumbered = chosen.split_once(". ").filter(|(number, _)| number.parse::<u8>().is_ok());
+    let chosen = unnumbered.map_or(chosen, |(_, item)| item);
     let chosen = chosen.trim_start_matches(['#', '-', '*', ' ']).trim_end_matches('.');
     Some(clean_line(chosen.strip_prefix("This tool ").unwrap_or(chosen), SUMMARY_CHARS))
 }
