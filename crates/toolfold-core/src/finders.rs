@@ -33,7 +33,7 @@ struct Lister {
     qualifiers: Vec<String>,
 }
 
-/// For each of one server's tools, the finder of its first required id that has one.
+/// For each of one server's tools, a finder for one of the ids that it requires.
 pub(crate) fn finders(tools: &[ParsedTool]) -> Vec<Option<Finder>> {
     let mut listers: HashMap<String, Vec<Lister>> = HashMap::new();
     for (position, tool) in
@@ -47,16 +47,18 @@ pub(crate) fn finders(tools: &[ParsedTool]) -> Vec<Option<Finder>> {
         candidates.sort_by_key(|lister| lister.qualifiers.len());
         candidates.truncate(MAX_CANDIDATES);
     }
-    tools.iter().map(|tool| finder(tool, tools, &listers)).collect()
+    let mut takers: HashMap<&str, usize> = HashMap::new();
+    for parameter in tools.iter().flat_map(required) {
+        *takers.entry(parameter).or_default() += 1;
+    }
+    // An id that every tool requires, such as the account's, is the one that the model most likely has.
+    let rarest = |tool| finders_of(tool, tools, &listers).min_by_key(|finder| takers[finder.parameter.as_str()]);
+    tools.iter().map(rarest).collect()
 }
 
-fn finder(
-    tool: &ParsedTool,
-    tools: &[ParsedTool],
-    listers: &HashMap<String, Vec<Lister>>,
-) -> Option<Finder> {
+fn finders_of(tool: &ParsedTool, tools: &[ParsedTool], listers: &HashMap<String, Vec<Lister>>) -> impl Iterator<Item = Finder> {
     let own_words = stems(&tool.name);
-    required(tool).find_map(|parameter| {
+    required(tool).filter_map(move |parameter| {
         let mut named: Vec<String> = words(parameter).collect();
         named.pop().filter(|last| ID_WORDS.contains(&last.as_str()))?;
         let named: Vec<String> = named.iter().map(|word| stem(word)).collect();

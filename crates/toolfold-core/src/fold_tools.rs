@@ -10,10 +10,12 @@ use crate::{Catalog, Risk};
 /// The tool that finds and describes all the others.
 pub const ACTIVATE_TOOL: &str = "activate_mcp_tools";
 
-/// It must stand alone, since a host that defers tools shows only a description's first line.
-const FOLD_INSTRUCTION: &str = "Find tools in the connected services below; try this first when one might help. Give a query (what to do), a group, or tool names.";
+/// The first line must stand alone, since a host that defers tools shows no more than that.
+const FOLD_INSTRUCTION: &str = "Find tools in the user's connected services; try this first when one might help. \
+    Give a query (what to do), tool names, or a group:";
 
-const AGENT_INSTRUCTION: &str = "Load tools from the connected services below; try this first when one might help. Give a query (what to do), a group, or tool names.";
+const AGENT_INSTRUCTION: &str = "Load tools from the connected services; try this first when one might help. \
+    Give a query (what to do), tool names, or a group:";
 
 impl Catalog {
     /// The activate tool's definition as JSON text, for an agent that adds the real tools on activation.
@@ -21,9 +23,9 @@ impl Catalog {
         self.activate_tool(AGENT_INSTRUCTION)
     }
 
-    /// `left_out` is the number of activated tools that a growing list has no room for.
-    pub(crate) fn fold_tools(&self, left_out: usize) -> Vec<String> {
-        let callers = Risk::ALL.map(|risk| call_tool(risk, left_out));
+    /// `is_full` says that a growing list has had no room for some activated tools.
+    pub(crate) fn fold_tools(&self, is_full: bool) -> Vec<String> {
+        let callers = Risk::ALL.map(|risk| call_tool(risk, is_full));
         [self.activate_tool(FOLD_INSTRUCTION)].into_iter().chain(callers).collect()
     }
 
@@ -39,7 +41,7 @@ impl Catalog {
     }
 }
 
-fn call_tool(risk: Risk, left_out: usize) -> String {
+fn call_tool(risk: Risk, is_full: bool) -> String {
     // Without `additionalProperties`, some model endpoints only ever send `{}`.
     let input = json!({ "type": "object", "properties": {
         "name": { "type": "string" },
@@ -52,10 +54,8 @@ fn call_tool(risk: Risk, left_out: usize) -> String {
         Risk::Destructive => json!({ "readOnlyHint": false, "destructiveHint": true }),
     };
     let mut description = format!("Run a [{risk}] tool.");
-    if left_out > 0 {
-        description += &format!(
-            " The tool list is full, so {left_out} of the activated tools can only be run this way."
-        );
+    if is_full {
+        description += " The tool list is full: activated tools that are not in it run only this way.";
     }
     definition(risk.caller(), &description, input, hints)
 }

@@ -112,7 +112,7 @@ fn sentence_ends(text: &str) -> impl Iterator<Item = usize> {
             '。' | '！' | '？' => true,
             '.' | '!' | '?' => {
                 after.starts_with(char::is_whitespace)
- && !ends_in_item_number(before)
+                    && !ends_in_item_number(before)
                     && !["e.g", "i.e", "E.g", " vs", " eg"]
                         .iter()
                         .any(|short| before.ends_with(short))
@@ -138,7 +138,8 @@ pub(crate) fn is_hidden(c: char) -> bool {
 /// Whether the last line of `text` is only a number, which a full stop makes that of a list item.
 fn ends_in_item_number(text: &str) -> bool {
     let before = text.trim_end_matches(|c: char| c.is_ascii_digit());
-    before.len() < text.len() && before.trim_end_matches(' ').chars().next_back().is_none_or(|c| c == '\n')
+    before.len() < text.len()
+        && before.trim_end_matches(' ').chars().next_back().is_none_or(|c| c == '\n')
 }
 
 fn cut(mut line: String, max_chars: usize) -> String {

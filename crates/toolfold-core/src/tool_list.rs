@@ -95,7 +95,7 @@ impl Catalog {
         let apps = self.servers().iter().filter(|server| with_view.contains(server.name()));
         listed.extend(apps.flat_map(|server| &server.app_tools));
 
-        let mut tools = if flat { Vec::new() } else { self.fold_tools(left_out.len()) };
+        let mut tools = if flat { Vec::new() } else { self.fold_tools(!left_out.is_empty()) };
         tools.extend(listed.into_iter().map(Tool::native_json));
         ToolList { tools, summaries: self.tool_summaries(&ids) }
     }
@@ -109,7 +109,7 @@ impl Catalog {
             Some(if self.servers().len() == 1 {
                 text
             } else {
-                format!("{}: {text}", server.name())
+                format!("## {}\n{text}", server.name())
             })
         });
         Some(sections.collect::<Vec<_>>().join("\n\n")).filter(|text| !text.is_empty())

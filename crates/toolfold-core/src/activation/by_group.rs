@@ -5,10 +5,13 @@ use std::collections::HashSet;
 use super::pages::{PAGE_ROOM, Pages, split_within};
 use super::{Draft, tool_count};
 use crate::line::clean_text;
-use crate::{Group, Server, Tool};
+use crate::{Group, Server, Tool, clean_line};
 
 /// Instructions lead the reply up to this length, and go on after the tools, so that neither hides the other.
 const LEADING_INSTRUCTIONS_ROOM: usize = 3000;
+
+/// With this much of each summary, fifty groups share a page.
+const SUMMARY_CHARS: usize = 110;
 
 const GROUP_ADVICE: &str = "Pass one of these groups, a query, or tools:[name].";
 
@@ -50,7 +53,7 @@ impl<'a> Draft<'a> {
     /// The name, the number of tools and the summary.
     pub(super) fn group_line(&self, group: &Group) -> String {
         let count = tool_count(self.catalog.tools_under(group).len());
-        let line = format!("{} ({count}): {}", group.name(), group.summary());
+        let line = format!("{} ({count}): {}", group.name(), clean_line(group.summary(), SUMMARY_CHARS));
         line.trim_end_matches([' ', ':']).to_owned()
     }
 

@@ -23,7 +23,7 @@ const REPLY_ROOM: usize = 6800;
 const WHOLE_PREVIEW_ROOM: usize = 1400;
 
 /// A larger one is cut well below that, since whoever needs its prose needs all of it, and asks by name.
-const SHORT_PREVIEW_ROOM: usize = 620;
+const SHORT_PREVIEW_ROOM: usize = 580;
 
 /// A preview grows up to this in order to keep every field, with [`PREVIEW_PROSE`] beside them.
 const MAX_PREVIEW_ROOM: usize = 1300;

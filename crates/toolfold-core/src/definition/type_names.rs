@@ -44,17 +44,25 @@ impl TypeNames {
             }
             weights.push(weight);
         }
-        let named =
-            uses.iter().zip(weights).map(|(uses, weight)| *uses > 1 && weight >= MIN_NAMED_WEIGHT);
-        TypeNames { named: named.collect() }
+        // A list or a nullable of something is no type of its own: whatever it wraps gets the name.
+        let mut named = vec![false; schema.shape_count()];
+        for id in (0..schema.shape_count()).rev().filter(|id| weights[*id] >= MIN_NAMED_WEIGHT) {
+            match wrapped(schema, id).filter(|inner| weights[id] - weights[*inner] < MIN_NAMED_WEIGHT) {
+                Some(inner) => uses[inner] += uses[id].saturating_sub(1),
+                None => named[id] = uses[id] > 1,
+            }
+        }
+        TypeNames { named }
     }
 
     pub(super) fn is_named(&self, id: ShapeId) -> bool {
         self.named[id]
     }
 
-    /// A type name, in Pascal case, from the name of a definition or a field.
-    pub(super) fn label(name: &str) -> String {
+    /// A type name in Pascal case, from its definition's name unless a generator merely numbered that.
+    pub(super) fn label(definition: Option<&str>, field: &str) -> String {
+        let is_telling = |name: &&str| *name != "items" && !name.ends_with(|c: char| c.is_ascii_digit());
+        let name = definition.filter(is_telling).unwrap_or(field);
         let capitalised = runs(name).flat_map(|run| {
             let mut chars = run.chars();
             chars.next().into_iter().flat_map(char::to_uppercase).chain(chars)
@@ -62,5 +70,16 @@ impl TypeNames {
         let chars: Vec<char> = capitalised.collect();
         let label: String = chars[chars.len().saturating_sub(MAX_LABEL_CHARS)..].iter().collect();
         if label.starts_with(char::is_alphabetic) { label } else { format!("Type{label}") }
+    }
+}
+
+fn wrapped(schema: &Schema, id: ShapeId) -> Option<ShapeId> {
+    match &schema.shape(id).kind {
+        Kind::Array(item) => Some(*item),
+        Kind::Union(branches) => match branches[..] {
+            [inner, null] if schema.shape(null).kind == Kind::Scalar("null") => Some(inner),
+            _ => None,
+        },
+        _ => None,
     }
 }

@@ -229,7 +229,7 @@ impl<'s, 'a> Writer<'s, 'a> {
             {
                 return self.word("{…}".to_owned());
             }
-            let mut label = TypeNames::label(self.schema.name(id).unwrap_or(place.field));
+            let mut label = TypeNames::label(self.schema.name(id), place.field);
             let count =
                 self.label_counts.entry(label.clone()).and_modify(|count| *count += 1).or_insert(1);
             if *count > 1 {
