@@ -52,11 +52,17 @@ pub(crate) fn finders(tools: &[ParsedTool]) -> Vec<Option<Finder>> {
         *takers.entry(parameter).or_default() += 1;
     }
     // An id that every tool requires, such as the account's, is the one that the model most likely has.
-    let rarest = |tool| finders_of(tool, tools, &listers).min_by_key(|finder| takers[finder.parameter.as_str()]);
+    let rarest = |tool| {
+        finders_of(tool, tools, &listers).min_by_key(|finder| takers[finder.parameter.as_str()])
+    };
     tools.iter().map(rarest).collect()
 }
 
-fn finders_of(tool: &ParsedTool, tools: &[ParsedTool], listers: &HashMap<String, Vec<Lister>>) -> impl Iterator<Item = Finder> {
+fn finders_of(
+    tool: &ParsedTool,
+    tools: &[ParsedTool],
+    listers: &HashMap<String, Vec<Lister>>,
+) -> impl Iterator<Item = Finder> {
     let own_words = stems(&tool.name);
     required(tool).filter_map(move |parameter| {
         let mut named: Vec<String> = words(parameter).collect();

@@ -55,7 +55,8 @@ fn call_tool(risk: Risk, is_full: bool) -> String {
     };
     let mut description = format!("Run a [{risk}] tool.");
     if is_full {
-        description += " The tool list is full: activated tools that are not in it run only this way.";
+        description +=
+            " The tool list is full: activated tools that are not in it run only this way.";
     }
     definition(risk.caller(), &description, input, hints)
 }

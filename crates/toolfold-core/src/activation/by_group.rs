@@ -53,7 +53,8 @@ impl<'a> Draft<'a> {
     /// The name, the number of tools and the summary.
     pub(super) fn group_line(&self, group: &Group) -> String {
         let count = tool_count(self.catalog.tools_under(group).len());
-        let line = format!("{} ({count}): {}", group.name(), clean_line(group.summary(), SUMMARY_CHARS));
+        let line =
+            format!("{} ({count}): {}", group.name(), clean_line(group.summary(), SUMMARY_CHARS));
         line.trim_end_matches([' ', ':']).to_owned()
     }
 

@@ -47,7 +47,9 @@ impl TypeNames {
         // A list or a nullable of something is no type of its own: whatever it wraps gets the name.
         let mut named = vec![false; schema.shape_count()];
         for id in (0..schema.shape_count()).rev().filter(|id| weights[*id] >= MIN_NAMED_WEIGHT) {
-            match wrapped(schema, id).filter(|inner| weights[id] - weights[*inner] < MIN_NAMED_WEIGHT) {
+            match wrapped(schema, id)
+                .filter(|inner| weights[id] - weights[*inner] < MIN_NAMED_WEIGHT)
+            {
                 Some(inner) => uses[inner] += uses[id].saturating_sub(1),
                 None => named[id] = uses[id] > 1,
             }
@@ -61,7 +63,8 @@ impl TypeNames {
 
     /// A type name in Pascal case, from its definition's name unless a generator merely numbered that.
     pub(super) fn label(definition: Option<&str>, field: &str) -> String {
-        let is_telling = |name: &&str| *name != "items" && !name.ends_with(|c: char| c.is_ascii_digit());
+        let is_telling =
+            |name: &&str| *name != "items" && !name.ends_with(|c: char| c.is_ascii_digit());
         let name = definition.filter(is_telling).unwrap_or(field);
         let capitalised = runs(name).flat_map(|run| {
             let mut chars = run.chars();

@@ -1,0 +1,236 @@
+//! What the activate tool answers: enough for a call, at little cost, with no dead end.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use toolfold_core::{Activation, Catalog, Circumstances, Listing, Reply, Rules, Server};
+
+use crate::examples::*;
+
+fn widgets(count: usize) -> Listing {
+    let widget = |n| {
+        tool(
+            &format!("polish_widget_{n}"),
+            &"Polish a widget well. ".repeat(8),
+            strings(&["cloth", "wax?"]),
+        )
+    };
+    listing((0..count).map(widget))
+}
+
+#[test]
+fn a_query_gets_the_best_match_in_full_and_the_others_as_signatures() {
+    let reply =
+        activate(&tracker(&Rules::default()), json!({ "query": "open a new ticket in a project" }));
+    let mut lines: Vec<&str> = reply.text.lines().collect();
+    lines[4..8].sort();
+    assert_eq!(
+        lines,
+        [
+            "tracker__create_ticket [write] Open a ticket in a project.",
+            "  project_id: string",
+            "  title: string",
+            "  body?: string",
+            "tracker__delete_ticket(id) [destructive] Delete a ticket for good",
+            "tracker__get_ticket(id) [read] Read a ticket",
+            "tracker__list_projects(archived?) [read] List the projects that you can see",
+            "tracker__update_ticket(id, title?) [write] Change a ticket",
+            "All can be called now. Full definition: tools:[name].",
+        ]
+    );
+    assert_eq!((reply.tools[0].as_str(), reply.tools.len()), ("tracker__create_ticket", 5));
+}
+
+#[test]
+fn the_tool_that_looks_up_a_required_id_comes_along() {
+    let catalog = catalog_of([
+        tool("chat_post", "Say something.", strings(&["channel_id", "text"])),
+        tool("billing_list_channels", "Ways to pay.", json!({})),
+        tool("list_channels", "Rooms.", json!({})),
+    ]);
+    let reply = activate(&catalog, json!({ "query": "say something" }));
+    assert_eq!(reply.tools, ["s__chat_post", "s__list_channels"]);
+    assert!(
+        reply.text.contains("\nTo find channel_id: s__list_channels() [write] Rooms\n"),
+        "{}",
+        reply.text
+    );
+}
+
+#[test]
+fn every_exact_name_in_a_query_is_on_the_first_page() {
+    let catalog = Catalog::new(vec![server("s", &widgets(100), &Rules::default())]);
+    let ids: Vec<String> = (50..62).rev().map(|n| format!("s__polish_widget_{n}")).collect();
+    assert_eq!(activate(&catalog, json!({ "query": ids.join(" ") })).tools[..12], ids);
+}
+
+#[test]
+fn a_query_stays_small_and_names_its_overflow() {
+    let catalog = Catalog::new(vec![server("s", &widgets(40), &Rules::default())]);
+    let pages = pages(&catalog, json!({ "query": "polish" }));
+    assert!(pages[0].text.len() < 1300 && pages[0].tools.len() >= 5, "{}", pages[0].text);
+    let mut found: Vec<&String> = pages.iter().flat_map(|page| &page.tools).collect();
+    found.sort();
+    found.dedup();
+    assert_eq!(found.len(), 40);
+    let past = activate(&catalog, json!({ "query": "polish", "page": 99 }));
+    assert_eq!(
+        (past.is_error, past.text),
+        (true, format!("There is no such page. The last one is page:{}.", pages.len()))
+    );
+}
+
+#[test]
+fn a_large_best_match_keeps_its_fields_and_is_marked() {
+    let field = |n| {
+        (format!("f{n}"), json!({ "type": "integer", "description": "Many words. ".repeat(60) }))
+    };
+    let catalog = catalog_of([tool(
+        "t",
+        "Tall.",
+        json!({ "properties": (0..12).map(field).collect::<Value>() }),
+    )]);
+    let text = activate(&catalog, json!({ "query": "tall" })).text;
+    assert!(text.len() < 800 && text.contains("\n  (shortened)\n"), "{text}");
+    assert!((0..12).all(|n| text.contains(&format!("f{n}?: integer"))));
+}
+
+#[test]
+fn no_match_and_no_arguments_both_get_the_groups() {
+    let catalog = tracker(&Rules { summary: Some("Tickets".into()), ..Rules::default() });
+    let groups =
+        "tracker (5 tools): Tickets\nPass a group for its tools, or a query to search them all.";
+    assert_eq!(activate(&catalog, json!({})).text, groups);
+    assert_eq!(
+        activate(&catalog, json!({ "query": "xylophone" })).text,
+        format!("No tool matches. Try other words, or open one of these groups:\n{groups}")
+    );
+}
+
+#[test]
+fn a_repeated_activation_returns_everything_again() {
+    let catalog = tracker(&Rules::default());
+    let expected = Reply {
+        text: "tracker__get_ticket [read] Read a ticket.\n  id: string".into(),
+        tools: owned(&["tracker__get_ticket"]),
+        ..Reply::default()
+    };
+    for _ in 0..2 {
+        assert_eq!(
+            activate(&catalog, json!({ "tools": ["tracker__get_ticket", "get_ticket"] })),
+            expected
+        );
+    }
+}
+
+#[test]
+fn an_unknown_name_is_an_error_only_when_nothing_else_was_found() {
+    let catalog = tracker(&Rules::default());
+    let outcome = |names| {
+        let reply = activate(&catalog, json!({ "tools": names }));
+        (reply.is_error, reply.unknown, reply.tools)
+    };
+    assert_eq!(outcome("zzz"), (true, owned(&["zzz"]), vec![]));
+    assert_eq!(
+        outcome("zzz, get_ticket"),
+        (false, owned(&["zzz"]), owned(&["tracker__get_ticket"]))
+    );
+}
+
+#[test]
+fn a_group_gets_definitions_if_they_fit_and_else_signatures() {
+    let text = |count| {
+        activate(
+            &Catalog::new(vec![server("s", &widgets(count), &Rules::default())]),
+            json!({ "group": "s" }),
+        )
+        .text
+    };
+    assert_eq!(text(10).matches("\n  cloth: string\n").count(), 10);
+    assert_eq!(text(60).matches("(cloth, wax?) [write]").count(), 60);
+}
+
+#[test]
+fn long_instructions_come_with_their_group_and_do_not_hide_its_tools() {
+    let instructions: String = (0..900).map(|n| format!("Rule number {n}.\n")).collect();
+    let listing = Listing { instructions: Some(instructions.clone()), ..tracker_listing() };
+    let catalog = Catalog::new(vec![server("tracker", &listing, &Rules::default())]);
+    let first = activate(&catalog, json!({ "group": "tracker" }));
+    assert!(
+        first.text.contains("Instructions from tracker:\nRule number 0.\n")
+            && first.tools.len() == 5
+    );
+    let all = all_pages(&catalog, json!({ "group": "tracker" }));
+    assert!(instructions.lines().all(|rule| all.contains(rule)));
+    assert!(
+        activate(&catalog, json!({ "query": "ticket" }))
+            .text
+            .contains("group:tracker has usage notes.")
+    );
+}
+
+#[test]
+fn a_server_that_is_down_or_late_says_so_wherever_it_might_have_helped() {
+    let unlisted = |name| Arc::new(Server::unlisted(name, &Rules::default()));
+    let catalog = Catalog::new(vec![
+        server("tracker", &tracker_listing(), &Rules::default()),
+        unlisted("mail"),
+        unlisted("wiki"),
+    ]);
+    let troubles = [("mail".to_owned(), "mail-mcp was not found.\nInstall it.".to_owned())].into();
+    let circumstances = Circumstances { troubles, ..Circumstances::default() };
+    let text = |arguments| activate_in(&catalog, arguments, &circumstances).text;
+    let down = "mail is unavailable: mail-mcp was not found. Install it.";
+    assert_eq!(text(json!({ "group": "mail" })), down);
+    assert_eq!(
+        text(json!({ "group": "wiki" })),
+        "wiki is still starting, so its tools are not known yet. Ask again shortly."
+    );
+    for arguments in [
+        json!({}),
+        json!({ "query": "ticket" }),
+        json!({ "query": "inbox" }),
+        json!({ "tools": "mail__send" }),
+    ] {
+        assert!(text(arguments.clone()).contains(down), "{arguments}");
+    }
+}
+
+#[test]
+fn a_caller_that_loads_real_tools_gets_only_their_names() {
+    let circumstances = Circumstances { loads_tools: true, ..Circumstances::default() };
+    assert_eq!(
+        activate_in(&tracker(&Rules::default()), json!({ "tools": "get_ticket" }), &circumstances)
+            .text,
+        "tracker__get_ticket\nThe tools named here are loaded: call them directly."
+    );
+}
+
+#[test]
+fn arguments_are_read_as_models_write_them() {
+    let expected =
+        Activation { query: None, groups: owned(&["g"]), tools: owned(&["a", "b"]), page: Some(2) };
+    for arguments in [
+        r#"{"group":"g","tools":["a","b"],"page":2}"#,
+        r#"{"groups":["g"],"tools":"a, b","page":"2","query":" ","wait_for_previous":true}"#,
+        r#"{"group":"[\"g\"]","tools":"[\"a\",\"b\"]","page":2.0,"query":null}"#,
+        r#""{\"group\":\"g\",\"tools\":[\"a\",\"b\"],\"page\":2}""#,
+    ] {
+        assert_eq!(Activation::from_json(arguments).as_ref(), Ok(&expected), "{arguments}");
+    }
+    for nothing in ["", "null", r#"{"page":0,"tools":[],"group":""}"#] {
+        assert_eq!(Activation::from_json(nothing), Ok(Activation::default()));
+    }
+}
+
+#[test]
+fn arguments_that_make_no_sense_are_refused_by_name() {
+    let message = |arguments| Activation::from_json(arguments).unwrap_err().to_string();
+    assert_eq!(message(r#"{"tools":{"a":1}}"#), "`tools` must be a string or a list of strings.");
+    assert_eq!(message(r#"{"page":-1}"#), "`page` must be a whole number, counted from 1.");
+    let too_many = activate(&tracker(&Rules::default()), json!({ "tools": vec!["t"; 101] }));
+    assert_eq!(
+        (too_many.is_error, too_many.text.as_str()),
+        (true, "Name at most 100 tools and groups at a time.")
+    );
+}

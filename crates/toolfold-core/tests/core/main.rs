@@ -1,0 +1,10 @@
+//! The core, tested through its public surface.
+
+mod activation;
+mod definitions;
+mod examples;
+mod names;
+mod odd_tools;
+mod policy;
+mod properties;
+mod tool_lists;
