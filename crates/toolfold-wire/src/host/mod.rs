@@ -6,6 +6,8 @@ mod link;
 mod listen;
 mod questions;
 mod rounds;
+#[cfg(unix)]
+mod standard_streams;
 mod stateless;
 mod stdio;
 

@@ -21,9 +21,16 @@ const OUTBOX_MESSAGES: usize = 256;
 /// read the answers, and is shorter than the 2 s after which the SDKs terminate a server.
 const FINISHING_TIME: Duration = Duration::from_millis(1500);
 
+pub(super) type Input = Box<dyn AsyncRead + Unpin + Send>;
+pub(super) type Output = Box<dyn AsyncWrite + Unpin + Send>;
+
 /// Serves the host on this process's standard input and output, until the input ends.
 pub async fn serve_stdio(service: Arc<dyn Service>, max_message_bytes: usize) -> io::Result<()> {
-    let (input, output) = standard_streams()?;
+    #[cfg(unix)]
+    let (input, output) = super::standard_streams::open()?;
+    #[cfg(not(unix))]
+    let (input, output): (Input, Output) =
+        (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout()));
     serve(service, input, output, max_message_bytes).await;
     Ok(())
 }
@@ -121,45 +128,4 @@ fn batch_line(responses: Vec<Option<Response>>) -> Option<String> {
         responses.into_iter().flatten().map(|it| Message::from(it).to_line()).collect();
     let items: Vec<_> = lines.iter().map(|line| line.trim_end()).collect();
     (!items.is_empty()).then(|| format!("[{}]\n", items.join(",")))
-}
-
-type Input = Box<dyn AsyncRead + Unpin + Send>;
-type Output = Box<dyn AsyncWrite + Unpin + Send>;
-
-/// tokio's own standard streams pass every message through a second thread, which would double
-/// the cost of a call. Pipes, and the sockets that Node gives a child, can be polled directly.
-#[cfg(unix)]
-fn standard_streams() -> io::Result<(Input, Output)> {
-    use std::{
-        fs::File,
-        os::{
-            fd::{AsFd, BorrowedFd},
-            unix::fs::FileTypeExt,
-        },
-    };
-    use tokio::net::unix::pipe;
-
-    let pollable = |stream: BorrowedFd<'_>| -> io::Result<Option<File>> {
-        let file = File::from(stream.try_clone_to_owned()?);
-        let kind = file.metadata()?.file_type();
-        if !kind.is_fifo() && !kind.is_socket() {
-            return Ok(None);
-        }
-        rustix::io::ioctl_fionbio(&file, true)?;
-        Ok(Some(file))
-    };
-    let input: Input = match pollable(io::stdin().as_fd())? {
-        Some(file) => Box::new(pipe::Receiver::from_file_unchecked(file)?),
-        None => Box::new(tokio::io::stdin()),
-    };
-    let output: Output = match pollable(io::stdout().as_fd())? {
-        Some(file) => Box::new(pipe::Sender::from_file_unchecked(file)?),
-        None => Box::new(tokio::io::stdout()),
-    };
-    Ok((input, output))
-}
-
-#[cfg(not(unix))]
-fn standard_streams() -> io::Result<(Input, Output)> {
-    Ok((Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout())))
 }

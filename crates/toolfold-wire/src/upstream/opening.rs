@@ -203,7 +203,8 @@ fn claimed_capabilities(host: &Host, revision: Revision) -> Object {
 impl Greeting {
     /// Whether the upstream declared the capability at this JSON pointer, such as `/prompts`.
     pub fn declares(&self, pointer: &str) -> bool {
-        self.capabilities.pointer(pointer).is_some_and(|it| !it.is_null() && *it != false)
+        let declared = pointer.split('/').skip(1).fold(&self.capabilities, |it, name| &it[name]);
+        !declared.is_null() && *declared != false
     }
 
     /// Whether the upstream declared an extension.

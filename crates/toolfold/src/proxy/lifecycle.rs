@@ -18,11 +18,15 @@ pub(crate) async fn follow_config(
     let Some(path) = engine.config().path.clone() else { return std::future::pending().await };
     let touched = Arc::new(Notify::new());
     let mut seen = std::fs::read(&path).ok();
-    let _watcher = watch(&path, touched.clone())
-        .inspect_err(|error| tracing::warn!("edits of the config will need a restart: {error}"));
+    let watch_anew = || {
+        watch(&path, touched.clone())
+            .inspect_err(|error| tracing::warn!("edits of the config will need a restart: {error}"))
+    };
+    let mut _watcher = watch_anew();
     loop {
         touched.notified().await;
         tokio::time::sleep(SAVING_TIME).await;
+        _watcher = watch_anew();
         let now = std::fs::read(&path).ok();
         // An empty file is an editor in the middle of saving, not a wish to drop every server.
         if now == seen || now.as_ref().is_none_or(|text| text.is_empty()) {
@@ -52,22 +56,16 @@ pub(crate) async fn termination() -> io::Result<()> {
     tokio::signal::ctrl_c().await
 }
 
-/// Watches the folders, since editors and Kubernetes replace the file rather than write to it.
+/// Watches the file itself, so that a busy folder costs nothing, or else the folder for its return.
+/// Editors and Kubernetes replace the file, which the watch on the old one reports.
 fn watch(path: &Path, touched: Arc<Notify>) -> notify::Result<RecommendedWatcher> {
-    let files = [std::path::absolute(path)?, path.canonicalize()?];
-    let names = files.clone().map(|file| file.file_name().unwrap_or_default().to_owned());
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
-        // Kubernetes swaps a link named `..data` beside the file.
-        let concerns_us =
-            |name: &std::ffi::OsStr| name == "..data" || names.iter().any(|it| it == name);
-        if event.is_ok_and(|it| {
-            !it.kind.is_access() && it.paths.iter().filter_map(|it| it.file_name()).any(concerns_us)
-        }) {
+        if event.is_ok_and(|event| !event.kind.is_access()) {
             touched.notify_one();
         }
     })?;
-    for folder in files.iter().filter_map(|file| file.parent()) {
-        watcher.watch(folder, RecursiveMode::NonRecursive)?;
-    }
+    let file = std::path::absolute(path)?;
+    let watched = file.canonicalize().unwrap_or_else(|_| file.with_file_name(""));
+    watcher.watch(&watched, RecursiveMode::NonRecursive)?;
     Ok(watcher)
 }
