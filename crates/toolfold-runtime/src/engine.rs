@@ -18,6 +18,7 @@ use toolfold_wire::{Json, Object};
 use crate::{
     ApprovalError, Change, Config, Home, ServerConfig, Session,
     catalog::{Source, View},
+    oauth::Bearers,
     store::Store,
     upstream::{Pool, Users},
 };
@@ -56,6 +57,7 @@ pub struct Generation {
 pub(crate) struct Shared {
     pub(crate) home: Home,
     pub(crate) store: Arc<Store>,
+    pub(crate) bearers: Bearers,
     pub(crate) generation: watch::Sender<Generation>,
     pub(crate) listing_slots: Semaphore,
     pub(crate) owner_pool: Arc<Pool>,
@@ -78,6 +80,7 @@ impl Engine {
     pub async fn open(config: Config, home: Home) -> Self {
         let engine = Self(Arc::new_cyclic(|shared| Shared {
             store: Arc::new(Store::files(&home)),
+            bearers: Bearers::default(),
             generation: watch::Sender::default(),
             listing_slots: Semaphore::new(LISTING_SLOTS),
             owner_pool: Pool::new(Users::Owner, shared.clone()),

@@ -5,6 +5,7 @@ mod catalog;
 pub mod config;
 mod engine;
 mod home;
+pub mod oauth;
 mod secrets;
 mod session;
 pub mod store;

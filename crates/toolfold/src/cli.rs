@@ -38,6 +38,10 @@ pub(crate) enum Command {
     Diff(commands::diff::Args),
     /// Accept new and changed tool definitions
     Approve(commands::approve::Args),
+    /// Log in to a remote server
+    Login(commands::login::Args),
+    /// Delete a remote server's tokens
+    Logout(commands::logout::Args),
 }
 
 impl Command {
@@ -52,6 +56,8 @@ impl Command {
             Self::Groups(args) => commands::groups::run(args, context).await,
             Self::Diff(args) => commands::diff::run(args, context).await,
             Self::Approve(args) => commands::approve::run(args, context).await,
+            Self::Login(args) => commands::login::run(args, context).await,
+            Self::Logout(args) => commands::logout::run(args, context).await,
         }
     }
 }

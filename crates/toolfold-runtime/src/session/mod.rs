@@ -147,7 +147,10 @@ impl Session {
         self.0.engine.follow_store().await;
         self.discover_again();
         let upstreams = self.0.pool.all();
-        let catching_up = join_all(upstreams.iter().map(|upstream| upstream.catch_up()));
+        let catching_up = join_all(upstreams.iter().map(async |upstream| {
+            upstream.follow_login().await;
+            upstream.catch_up().await
+        }));
         tokio::time::timeout(discovery::CATCH_UP_LIMIT, catching_up).await.ok();
         self.settled(discovery::FIRST_LISTING_WAIT).await;
     }

@@ -58,6 +58,11 @@ impl Store {
         Self { files: Files::new(home) }
     }
 
+    /// Whether every process that shares the store runs on this machine, and so has its keyring.
+    pub fn is_local(&self) -> bool {
+        true
+    }
+
     /// The value, if there is one.
     pub async fn get(&self, key: &Key) -> Result<Option<Vec<u8>>, StoreError> {
         self.files.get(key)

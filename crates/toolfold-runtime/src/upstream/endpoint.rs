@@ -5,9 +5,10 @@ use std::{
     env,
     ffi::{OsStr, OsString},
     path::Path,
+    sync::Arc,
 };
 
-use toolfold_wire::upstream::{self as wire, Program, Remote};
+use toolfold_wire::upstream::{self as wire, Credentials, Program, Remote};
 
 use crate::{Config, Endpoint, ServerConfig, store::digest};
 
@@ -52,10 +53,11 @@ pub(crate) fn identity(config: &ServerConfig) -> String {
 }
 
 /// `caller` is passed on only in the header that the config names for it.
-pub(super) fn resolve(
+pub(crate) fn resolve(
     config: &ServerConfig,
     config_path: Option<&Path>,
     caller: Option<&str>,
+    credentials: Option<Arc<dyn Credentials>>,
 ) -> Result<wire::Endpoint, String> {
     Ok(match config.endpoint.clone()? {
         Endpoint::Process { command, args, env: given, withheld, cwd } => {
@@ -71,11 +73,8 @@ pub(super) fn resolve(
         }
         Endpoint::Remote { url, headers, sse } => {
             let identity = config.identity_header.clone().zip(caller.map(str::to_owned));
-            let remote = Remote {
-                url,
-                headers: headers.into_iter().chain(identity).collect(),
-                credentials: None,
-            };
+            let remote =
+                Remote { url, headers: headers.into_iter().chain(identity).collect(), credentials };
             if sse { wire::Endpoint::Sse(remote) } else { wire::Endpoint::Http(remote) }
         }
     })

@@ -7,7 +7,7 @@ mod listing;
 mod pool;
 mod supervisor;
 
-pub(crate) use endpoint::identity;
 pub use endpoint::{Recursion, check_for_recursion};
+pub(crate) use endpoint::{identity, resolve};
 pub(crate) use pool::{Pool, Users};
 pub(crate) use supervisor::{Lease, Upstream};

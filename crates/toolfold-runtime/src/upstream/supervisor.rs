@@ -18,7 +18,7 @@ use toolfold_wire::{
 };
 
 use super::{Users, backoff::Backoff, endpoint, listening::Listening, listing::Listing};
-use crate::{catalog::Source, engine::Shared};
+use crate::{catalog::Source, engine::Shared, oauth::Bearer};
 
 /// `npx` and `uvx` may have to download the server first.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -43,6 +43,7 @@ pub(crate) struct Upstream {
     pub(super) engine: Weak<Shared>,
     pub(super) listening: Listening,
     pub(super) listing: Listing,
+    bearer: Option<Arc<Bearer>>,
     source: Mutex<Arc<Source>>,
     state: Mutex<State>,
     /// Has the idle timer look at the state again.
@@ -114,6 +115,7 @@ impl Upstream {
         Arc::new(Self {
             listening: Listening::new(notifications),
             listing: Listing::default(),
+            bearer: engine.upgrade().and_then(|it| it.bearers.of(&source.config, &it.store)),
             source: Mutex::new(source.clone()),
             state: Mutex::new(state),
             reconsider: Arc::default(),
@@ -171,11 +173,21 @@ impl Upstream {
     pub(crate) fn explain(&self, failure: &Failure) -> String {
         let config = &self.source().config;
         let reason = clean_line(&config.secrets.hide(&failure.to_string()), REASON_CHARS);
-        match failure {
-            Failure::Unauthorized { .. } => {
-                format!("{reason}; run `toolfold login {}`, or check its `headers`", config.name)
+        match (failure, &self.bearer) {
+            (Failure::Unauthorized { .. }, Some(bearer)) => {
+                format!("{reason}; {}", bearer.remedy())
             }
+            (Failure::Unauthorized { .. }, None) => format!("{reason}; check its `headers`"),
             _ => reason,
+        }
+    }
+
+    /// Stops blaming the server's login once that has been replaced.
+    pub(crate) async fn follow_login(&self) {
+        if let Some(bearer) = &self.bearer
+            && bearer.take_replaced().await
+        {
+            self.set_trouble(None);
         }
     }
 
@@ -193,6 +205,9 @@ impl Upstream {
     pub(crate) async fn stopped(&self) {
         self.stopping.close();
         self.stopping.wait().await;
+        if let Some(bearer) = &self.bearer {
+            bearer.settled().await;
+        }
     }
 
     pub(super) fn set_source(&self, source: Arc<Source>) {
@@ -246,7 +261,8 @@ impl Upstream {
         let source = self.source();
         let settings = self.engine.upgrade().ok_or("Toolfold is shutting down")?.settings();
         let caller = if let Users::Caller(caller) = &self.users { Some(&**caller) } else { None };
-        let endpoint = endpoint::resolve(&source.config, settings.path.as_deref(), caller)?;
+        let bearer = self.bearer.clone().map(|bearer| bearer as _);
+        let endpoint = endpoint::resolve(&source.config, settings.path.as_deref(), caller, bearer)?;
         let remembered = source.snapshot().record.as_ref().map(|record| record.greeting.revision);
         let configured = source.config.protocol.as_deref().and_then(Revision::parse);
         let is_shared = self.users == Users::Everyone;
@@ -261,8 +277,11 @@ impl Upstream {
         };
         let connection =
             Arc::new(Connection::open(&endpoint, &options).await.map_err(|failure| {
-                if matches!(failure, Failure::TimedOut(_)) {
-                    self.state.lock().revision = Some(Revision::Nov2025);
+                match failure {
+                    Failure::TimedOut(_) => self.state.lock().revision = Some(Revision::Nov2025),
+                    // The server works, and the call after a login must not have to wait.
+                    Failure::Unauthorized { .. } => self.state.lock().backoff = Backoff::default(),
+                    _ => {}
                 }
                 self.explain(&failure)
             })?);

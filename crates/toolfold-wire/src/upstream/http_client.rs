@@ -14,7 +14,7 @@ use http::{
 use reqwest::{Client, Response, redirect};
 use url::Url;
 
-use super::{Credentials, Failure, Remote};
+use super::{Credentials, Failure, Remote, sent_tokens::SentTokens};
 use crate::{
     Fault,
     sse::{Decoder, Event},
@@ -52,6 +52,7 @@ pub(super) struct HttpClient {
     pub(super) url: Url,
     headers: HeaderMap,
     credentials: Option<Arc<dyn Credentials>>,
+    sent_tokens: SentTokens,
 }
 
 /// The events of one response.
@@ -73,7 +74,7 @@ impl HttpClient {
         }
         let credentials =
             remote.credentials.clone().filter(|_| !headers.contains_key(AUTHORIZATION));
-        Ok(Self { url, headers, credentials })
+        Ok(Self { url, headers, credentials, sent_tokens: SentTokens::default() })
     }
 
     /// Sends a request, and once more if a refused token could be renewed.
@@ -93,7 +94,12 @@ impl HttpClient {
                 request.headers_mut().insert(AUTHORIZATION, bearer);
             }
             *request.body_mut() = body.clone().map(Into::into);
-            authorized(client.execute(request).await.map_err(classify)?)
+            token.inspect(|token| self.sent_tokens.note(token));
+            let mut response = authorized(client.execute(request).await.map_err(classify)?)?;
+            if token.is_some() {
+                response.extensions_mut().insert(self.sent_tokens.clone());
+            }
+            Ok(response)
         };
         let Some(credentials) = &self.credentials else { return attempt(None).await };
         let token = credentials.token().await;
@@ -116,7 +122,10 @@ impl Events {
     pub(super) async fn next(&mut self) -> Result<Option<Event>, Failure> {
         loop {
             if let Some(event) = self.decoder.pop() {
-                return Ok(Some(event));
+                return Ok(Some(Event {
+                    data: without_tokens(&self.response, event.data),
+                    ..event
+                }));
             }
             let Some(chunk) = self.response.chunk().await.map_err(classify)? else {
                 return Ok(None);
@@ -149,7 +158,7 @@ pub(super) async fn read_body(mut response: Response, limit: usize) -> Result<By
         }
         body.extend_from_slice(&chunk);
     }
-    Ok(body.into())
+    Ok(without_tokens(&response, body.into()))
 }
 
 /// The failure for a response that holds no JSON-RPC answer.
@@ -163,6 +172,13 @@ pub(super) fn unexpected(status: StatusCode, body: &[u8]) -> Failure {
         String::from_utf8_lossy(body).into()
     };
     Failure::Status { status: status.as_u16(), excerpt }
+}
+
+fn without_tokens(response: &Response, message: Bytes) -> Bytes {
+    match response.extensions().get::<SentTokens>() {
+        Some(sent) => sent.hide(message),
+        None => message,
+    }
 }
 
 fn authorized(response: Response) -> Result<Response, Failure> {

@@ -7,6 +7,7 @@ mod legacy_sse;
 mod opening;
 mod process;
 mod rounds;
+mod sent_tokens;
 mod streamable;
 mod subscriptions;
 mod switchboard;

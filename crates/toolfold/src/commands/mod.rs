@@ -5,6 +5,8 @@ pub(crate) mod approve;
 pub(crate) mod diff;
 pub(crate) mod groups;
 pub(crate) mod init;
+pub(crate) mod login;
+pub(crate) mod logout;
 pub(crate) mod remove;
 pub(crate) mod schema;
 pub(crate) mod serve;

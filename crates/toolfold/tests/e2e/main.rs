@@ -6,6 +6,7 @@ mod catalogs;
 mod chaos;
 mod eras;
 mod independent_peers;
+mod logins;
 mod modes;
 mod offers;
 mod permissions;

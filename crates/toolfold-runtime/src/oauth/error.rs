@@ -1,0 +1,98 @@
+//! Why a login could not be made, read or renewed.
+
+use std::error::Error;
+
+use rmcp::transport::auth::AuthError;
+use toolfold_core::clean_line;
+
+use crate::{Secrets, store::StoreError};
+
+/// Room for a chain of causes, but not for a provider's error page.
+const REASON_CHARS: usize = 600;
+
+/// Why a login could not be made, read or renewed. `Display` holds no secret.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LoginError {
+    /// The server is a child process.
+    #[error("only a server with a `url` has a login; a program gets its key through `env`")]
+    NotRemote,
+    /// The server's entry cannot be used.
+    #[error("{0}")]
+    Off(String),
+    /// The config sets `Authorization` itself.
+    #[error("its `headers` have an `Authorization`; remove that to use a login instead")]
+    OwnAuthorization,
+    /// The server neither refused us nor names an authorization server.
+    #[error("it asks for no login")]
+    NotNeeded,
+    /// The server could not be asked what it wants.
+    #[error("{0}")]
+    Unreachable(String),
+    /// The authorization server has no dynamic registration, or it failed.
+    #[error(
+        "{0}. Register a client with the provider, with the redirect URI \
+         http://localhost:PORT/callback, and add \
+         \"oauth\": {{\"clientId\": \"…\", \"callbackPort\": PORT}} to the server's entry"
+    )]
+    NoClient(String),
+    /// The server names another authorization server than the one that the credentials are from.
+    #[error(
+        "its authorization server has changed from {before} to {now}; if you expect that, check \
+         its `oauth` settings and run `toolfold logout` for it before you log in again"
+    )]
+    IssuerChanged {
+        /// The issuer of the stored login.
+        before: String,
+        /// The issuer that the server names now.
+        now: String,
+    },
+    /// An endpoint would carry a code or token unencrypted.
+    #[error("its authorization server has an endpoint that is not HTTPS")]
+    Insecure,
+    /// The authorization server does not promise to bind a code to its requester.
+    #[error("its authorization server does not declare PKCE, without which a code can be stolen")]
+    NoPkce,
+    /// The address does not answer this flow, which can still be finished.
+    #[error("that address is not the answer to this login")]
+    ForeignCallback,
+    /// The user or the provider said no.
+    #[error("the login was declined: {0}")]
+    Declined(String),
+    /// The provider no longer takes the refresh token, or gave none.
+    #[error("its login has expired")]
+    Expired,
+    /// Any other failure of OAuth. Trying again may help.
+    #[error("{0}")]
+    Protocol(String),
+    /// The stored login is damaged, or from a newer Toolfold.
+    #[error("its stored login is damaged, or was written by a newer Toolfold")]
+    Unreadable,
+    /// The keyring that holds the tokens cannot be used.
+    #[error(
+        "its tokens are in the system keyring, which failed ({0}); unlock it, or log in with \
+         --no-keyring"
+    )]
+    Keyring(String),
+    /// The store failed.
+    #[error("the store failed: {0}")]
+    Store(#[from] StoreError),
+}
+
+impl LoginError {
+    /// Providers quote what they were sent, so the text is cleaned of `secrets`.
+    pub(super) fn from_auth(error: &AuthError, secrets: &Secrets) -> Self {
+        let chain = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
+        let causes = chain.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+        let reason = printable(&causes, secrets);
+        match error {
+            AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_) => Self::Expired,
+            AuthError::RegistrationFailed(_) => Self::NoClient(reason),
+            _ => Self::Protocol(reason),
+        }
+    }
+}
+
+pub(super) fn printable(text: &str, secrets: &Secrets) -> String {
+    clean_line(&secrets.hide(text), REASON_CHARS)
+}

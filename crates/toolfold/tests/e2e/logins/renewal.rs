@@ -1,0 +1,88 @@
+//! A refresh token is spent once, and a login survives everything but its own end.
+
+use serde_json::json;
+
+use super::{log_in, protected, refusal, token_used};
+use crate::rig::{assert_mentions, eventually};
+
+#[test]
+fn two_processes_spend_a_single_use_refresh_token_once() {
+    let (rig, provider) = protected();
+    log_in(&rig, &provider);
+    let mut hosts = [rig.host(), rig.host()];
+    hosts.iter_mut().for_each(|host| assert_eq!(token_used(host, &provider), 1));
+    for round in 1..=3 {
+        provider.revoke_access();
+        provider.state().holds_refreshes = true;
+        let calls = hosts.each_mut().map(|host| {
+            // The first refresh is answered only when both processes have been refused.
+            let refusals = provider.state().refusals;
+            let mut calls = vec![host.send_call("wiki__whoami", json!({}))];
+            eventually(|| provider.state().refusals > refusals);
+            eventually(|| provider.refreshes() >= round);
+            calls.extend([(); 4].map(|()| host.send_call("wiki__whoami", json!({}))));
+            calls
+        });
+        provider.release_refreshes();
+        for (host, calls) in hosts.iter_mut().zip(calls) {
+            calls.into_iter().for_each(|call| drop(host.receive(call).success()));
+        }
+        assert_eq!(provider.refreshes(), round);
+    }
+}
+
+#[test]
+fn a_token_that_is_due_is_renewed_before_it_is_refused() {
+    let (rig, provider) = protected();
+    provider.state().expires_in = Some(1);
+    log_in(&rig, &provider);
+    let (mut host, refusals) = (rig.host(), provider.state().refusals);
+    let first = token_used(&mut host, &provider);
+    eventually(|| token_used(&mut host, &provider) > first);
+    assert_eq!(provider.state().refusals, refusals);
+}
+
+#[test]
+fn a_provider_that_is_down_costs_no_login() {
+    let (rig, provider) = protected();
+    log_in(&rig, &provider);
+    let mut host = rig.host();
+    provider.revoke_access();
+    provider.state().is_down = true;
+    assert_mentions(&refusal(&mut host), &["was not run", "login is kept", "try again"]);
+    provider.state().is_down = false;
+    assert_eq!(token_used(&mut host, &provider), 2);
+    assert_eq!(token_used(&mut rig.host(), &provider), 2);
+}
+
+#[test]
+fn a_rejected_refresh_token_is_not_sent_again() {
+    let (rig, provider) = protected();
+    log_in(&rig, &provider);
+    provider.revoke_access();
+    provider.state().refresh_tokens.clear();
+    let mut host = rig.host();
+    for _ in 0..3 {
+        assert_mentions(&refusal(&mut host), &["has expired", "run `toolfold login wiki`"]);
+    }
+    assert_eq!(provider.refreshes(), 1);
+    log_in(&rig, &provider);
+    assert_eq!(token_used(&mut host, &provider), 2);
+}
+
+#[test]
+fn a_refresh_outlives_the_call_that_was_cancelled_during_it() {
+    let (rig, provider) = protected();
+    log_in(&rig, &provider);
+    let mut host = rig.host();
+    token_used(&mut host, &provider);
+    provider.revoke_access();
+    provider.state().holds_refreshes = true;
+    let call = host.send_call("wiki__whoami", json!({}));
+    eventually(|| provider.refreshes() == 1);
+    host.notify("notifications/cancelled", json!({"requestId": call}));
+    host.request("ping", json!({}));
+    provider.release_refreshes();
+    host.close();
+    assert_eq!((token_used(&mut rig.host(), &provider), provider.refreshes()), (2, 1));
+}
