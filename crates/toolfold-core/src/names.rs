@@ -23,10 +23,14 @@ pub(crate) fn tool_id(server: &str, name: &str) -> String {
 
 /// The id if every provider takes it, and otherwise its two ends with a hash of the whole.
 pub fn portable_name(id: &str) -> String {
-    if id.len() <= MAX_LISTED_NAME && id.chars().all(is_portable) {
-        return id.to_owned();
-    }
     let mut name: String = id.chars().map(|c| if is_portable(c) { c } else { '_' }).collect();
+    // Gemini wants a letter or an underscore first.
+    if name.starts_with(|c: char| c.is_ascii_digit() || c == '-') {
+        name.insert(0, '_');
+    }
+    if name == id && id.len() <= MAX_LISTED_NAME {
+        return name;
+    }
     let room = MAX_LISTED_NAME - 1 - 2 * HASH_BYTES;
     if name.len() > room {
         // The start names the server, and the end usually holds the verb or its object.
