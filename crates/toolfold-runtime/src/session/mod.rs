@@ -66,9 +66,19 @@ impl Session {
 
     /// Answers `activate_mcp_tools`. It starts no server that has a catalog.
     pub async fn activate(&self, activation: &Activation) -> Reply {
+        self.activate_in(activation, Circumstances::default()).await
+    }
+
+    /// [`Self::activate`], for a caller that adds the reply's tools to the model's request as real ones.
+    pub async fn activate_for_agent(&self, activation: &Activation) -> Reply {
+        self.activate_in(activation, Circumstances { loads_tools: true, ..Default::default() })
+            .await
+    }
+
+    async fn activate_in(&self, activation: &Activation, given: Circumstances) -> Reply {
         self.freshen().await;
         let view = self.view();
-        let circumstances = Circumstances { troubles: self.troubles(), ..Circumstances::default() };
+        let circumstances = Circumstances { troubles: self.troubles(), ..given };
         let reply = view.catalog.activate(activation, &circumstances);
         if let Some(observer) = self.0.observer.get() {
             observer.activated(&view.catalog, &reply);
