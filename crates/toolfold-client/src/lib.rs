@@ -1,1 +1,55 @@
 //! Advertise-and-activate for agent authors, on four model APIs.
+//!
+//! The model first sees one tool, `activate_mcp_tools`, with a line for each group of tools. What
+//! it activates joins its requests as real, typed tools, in the way that keeps the prompt cache
+//! where the API has one.
+//!
+//! ```no_run
+//! use toolfold_client::{Agent, AllowUpTo, Api, Conversation, Provider, Risk, Servers};
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), toolfold_client::Error> {
+//!     let session = Servers::from_file("mcp.json")?.connect().await?;
+//!     let provider = Provider::from_env(Api::Anthropic, "claude-sonnet-5-5", None)?;
+//!     let mut conversation = Conversation::new(&session, provider.options())?;
+//!     let agent = Agent::new(provider);
+//!     let turn = agent.turn(&mut conversation, "What is still open?", &mut AllowUpTo(Risk::Read)).await?;
+//!     println!("{}", turn.text);
+//!     session.close().await;
+//!     Ok(())
+//! }
+//! ```
+//!
+//! - [`Servers`] and [`Tools`] give a [`Session`]: the proxy's own catalog, policy and call path.
+//! - A [`Conversation`] shapes requests and reads responses as JSON, for any HTTP client.
+//! - [`Agent`] and [`Provider`] are a ready loop on top, with streaming and retries.
+
+#![warn(missing_docs)]
+
+mod agent;
+mod api;
+mod call;
+mod conversation;
+mod error;
+mod json;
+mod options;
+mod output;
+mod provider;
+mod reply;
+mod servers;
+mod toolbox;
+mod tools;
+
+pub use agent::{Agent, AllowUpTo, Event, Supervisor, Turn};
+pub use api::{Api, StreamReader};
+pub use call::{Call, Outcome};
+pub use conversation::{Conversation, State};
+pub use error::Error;
+pub use options::{Method, Options};
+pub use output::{Output, Part};
+pub use provider::Provider;
+pub use reply::{Reply, Stop, Usage};
+pub use servers::Servers;
+pub use toolfold_core::{ACTIVATE_TOOL, Catalog, Filter, Mode, Risk, Rules, Tool};
+pub use toolfold_runtime::{Config, ConfigError, Engine, Home, Session};
+pub use tools::Tools;

@@ -1,0 +1,174 @@
+//! The ready loop: request, run the calls, and again until the model has finished.
+
+use std::{future::Future, time::Duration};
+
+use toolfold_core::Risk;
+
+use crate::{Call, Conversation, Error, Outcome, Output, Provider, Reply, Stop, Usage};
+
+const DECLINED: &str =
+    "The user declined this call, so it did not run. Do not try it again unasked.";
+
+/// Runs the turns of conversations against a [`Provider`].
+///
+/// Dropping a turn's future cancels its request or call. After that, as after any error, the
+/// conversation can go on, and no call that was begun is ever run again.
+#[derive(Clone, Debug)]
+pub struct Agent {
+    provider: Provider,
+    max_steps: usize,
+}
+
+/// Watches a turn, and decides which calls may run.
+pub trait Supervisor: Send {
+    /// Whether a write or destructive call may run. Reads and activations are not asked about.
+    fn approve(&mut self, call: &Call) -> impl Future<Output = bool> + Send;
+
+    /// Is told what happens, as it happens.
+    fn observe(&mut self, event: Event<'_>) {
+        let _ = event;
+    }
+}
+
+/// A [`Supervisor`] that shows nothing, and approves calls of this kind and the weaker ones.
+#[derive(Clone, Copy, Debug)]
+pub struct AllowUpTo(pub Risk);
+
+/// Something that happens during a turn.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// The user's message pointed at these tools, so they were loaded with it.
+    Preactivated(&'a [String]),
+    /// The next piece of what the model says.
+    Text(&'a str),
+    /// A request failed, and will be sent again.
+    Retrying {
+        /// How long until then.
+        wait: Duration,
+        /// The failure.
+        error: &'a Error,
+    },
+    /// A response is whole.
+    Replied(&'a Reply),
+    /// A call is about to run.
+    Calling(&'a Call),
+    /// A call has its result, or was declined.
+    Called(&'a Call, &'a Outcome),
+}
+
+/// A finished turn.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Turn {
+    /// What the model said last.
+    pub text: String,
+    /// Why its last response ended.
+    pub stop: Stop,
+    /// The sum over the turn's requests.
+    pub usage: Usage,
+}
+
+impl Agent {
+    /// More requests than real turns take, and few enough that a model in a loop costs little.
+    pub const DEFAULT_MAX_STEPS: usize = 25;
+
+    /// An agent with the default limit on steps.
+    pub fn new(provider: Provider) -> Self {
+        Self { provider, max_steps: Self::DEFAULT_MAX_STEPS }
+    }
+
+    /// Sets how many requests a turn may make.
+    #[must_use]
+    pub fn with_max_steps(self, max_steps: usize) -> Self {
+        Self { max_steps, ..self }
+    }
+
+    /// Adds the user's message, and goes on until the model has answered it.
+    ///
+    /// # Errors
+    /// If the message is empty, a request fails, or the step limit is reached. [`Self::proceed`]
+    /// takes the turn up again.
+    pub async fn turn(
+        &self,
+        conversation: &mut Conversation,
+        message: &str,
+        supervisor: &mut impl Supervisor,
+    ) -> Result<Turn, Error> {
+        let loaded = conversation.say(message)?;
+        if !loaded.is_empty() {
+            supervisor.observe(Event::Preactivated(&loaded));
+        }
+        self.proceed(conversation, supervisor).await
+    }
+
+    /// Goes on from where the conversation stands, beginning with any calls that still wait.
+    ///
+    /// # Errors
+    /// As [`Self::turn`], and if the conversation is for another API than the provider's.
+    pub async fn proceed(
+        &self,
+        conversation: &mut Conversation,
+        supervisor: &mut impl Supervisor,
+    ) -> Result<Turn, Error> {
+        let (ours, theirs) = (self.provider.api(), conversation.options().api);
+        if ours != theirs {
+            let message = format!("the conversation is for the {theirs} API, not for {ours}");
+            return Err(Error::Invalid(message));
+        }
+        let mut usage = Usage::default();
+        run_pending(conversation, supervisor).await?;
+        for _ in 0..self.max_steps {
+            let reply = self.ask(conversation, supervisor).await?;
+            usage += reply.usage;
+            if reply.calls.is_empty() && reply.stop != Stop::Paused {
+                return Ok(Turn { text: reply.text, stop: reply.stop, usage });
+            }
+            run_pending(conversation, supervisor).await?;
+        }
+        Err(Error::StepLimit(self.max_steps))
+    }
+
+    async fn ask(
+        &self,
+        conversation: &mut Conversation,
+        supervisor: &mut impl Supervisor,
+    ) -> Result<Reply, Error> {
+        let body = conversation.shape(self.provider.settings().clone())?;
+        let mut has_streamed = false;
+        let mut observe = |event: Event<'_>| {
+            has_streamed |= matches!(event, Event::Text(_));
+            supervisor.observe(event);
+        };
+        let response = self.provider.send(body, &mut observe).await?;
+        let reply = conversation.receive(&response)?;
+        if !has_streamed && !reply.text.is_empty() {
+            supervisor.observe(Event::Text(&reply.text));
+        }
+        supervisor.observe(Event::Replied(&reply));
+        Ok(reply)
+    }
+}
+
+impl Supervisor for AllowUpTo {
+    async fn approve(&mut self, call: &Call) -> bool {
+        call.risk() <= self.0
+    }
+}
+
+async fn run_pending(
+    conversation: &mut Conversation,
+    supervisor: &mut impl Supervisor,
+) -> Result<(), Error> {
+    for call in conversation.pending() {
+        let outcome = if call.risk() == Risk::Read || supervisor.approve(&call).await {
+            supervisor.observe(Event::Calling(&call));
+            conversation.run(&call).await?
+        } else {
+            conversation.answer(&call, Output::error(DECLINED))?;
+            Outcome::from(Output::error(DECLINED))
+        };
+        supervisor.observe(Event::Called(&call, &outcome));
+    }
+    Ok(())
+}

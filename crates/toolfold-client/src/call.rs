@@ -1,0 +1,130 @@
+//! A call of the model, read against the catalog and run through the session.
+
+use toolfold_core::{ACTIVATE_TOOL, Catalog, Refusal, Risk, Via};
+use toolfold_runtime::{CallError, Session};
+use toolfold_wire::{Host, Json, Object};
+
+use crate::{
+    Api, Output,
+    api::{Function, INVALID_ARGUMENTS, Invocation},
+    json::{Members, object},
+    toolbox::visible_tool,
+};
+
+/// A call that waits for its result.
+///
+/// It is bound to the kind that it had when it was read: if the tool becomes a stronger one while
+/// the user is being asked, the call is refused.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub(crate) invocation: Invocation,
+    tool: String,
+    arguments: Json,
+    risk: Risk,
+    via: Via,
+}
+
+/// What came of a call.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// What the model will get.
+    pub output: Output,
+    /// For an activation, the tools that it made callable.
+    pub activated: Vec<String>,
+}
+
+impl Call {
+    /// The provider's id for it. Gemini may give none, and then it is empty.
+    pub fn id(&self) -> &str {
+        &self.invocation.id
+    }
+
+    /// The id of the tool, even if the model used a shortened name or a call tool. For a tool that
+    /// Toolfold does not know, the name as the model wrote it.
+    pub fn tool(&self) -> &str {
+        &self.tool
+    }
+
+    /// The tool's arguments, as JSON text.
+    pub fn arguments(&self) -> &str {
+        self.arguments.text()
+    }
+
+    /// The most that running it can do. An activation, and a call that will be refused, only read.
+    pub fn risk(&self) -> Risk {
+        self.risk
+    }
+
+    /// Whether it is a call to `activate_mcp_tools`.
+    pub fn is_activation(&self) -> bool {
+        self.invocation.name == ACTIVATE_TOOL
+    }
+
+    pub(crate) fn read(invocation: Invocation, api: Api, catalog: &Catalog) -> Self {
+        let written = Object::parse(invocation.arguments.as_str()).unwrap_or_else(|_| {
+            Object::new().with(INVALID_ARGUMENTS, Json::of(&invocation.arguments))
+        });
+        let (tool, arguments) = (invocation.name.clone(), written.text());
+        let mut call =
+            Self { invocation, tool, arguments, risk: Risk::Read, via: Via::Caller(Risk::Read) };
+        if call.is_activation() || call.fault().is_some() {
+            return call;
+        }
+        let caller = Risk::from_caller(&call.tool);
+        if caller.is_some() {
+            call.tool = written.text_at("name");
+            call.arguments =
+                written.get("arguments").cloned().unwrap_or_else(|| Object::new().text());
+        }
+        let resolved = match caller {
+            Some(risk) => catalog.resolve(&call.tool, Via::Caller(risk)),
+            None => visible_tool(catalog, &call.tool),
+        };
+        let Ok(tool) = resolved else { return call };
+        (call.tool, call.risk) = (tool.id().to_owned(), tool.risk());
+        call.via = if tool.is_pinned() { Via::Direct } else { Via::Caller(tool.risk()) };
+        let function = Function::from_native(&tool.native_json());
+        let arguments = call.arguments.as_object().unwrap_or_default();
+        if let Some(restored) = api.dialect().restore_names(&function, &arguments) {
+            call.arguments = restored.text();
+        }
+        call
+    }
+
+    /// Why the call cannot be run, if its arguments are no JSON object.
+    pub(crate) fn fault(&self) -> Option<Output> {
+        let text = self.arguments.as_object()?.string(INVALID_ARGUMENTS)?.into_owned();
+        let reason = Object::parse(text).err()?;
+        let message =
+            format!("The arguments are not a JSON object ({reason}). Nothing ran; call again.");
+        Some(Output::error(message))
+    }
+
+    pub(crate) async fn send(&self, session: &Session) -> Output {
+        let grown = || {
+            let tool = &self.tool;
+            Output::error(format!("{tool} has just changed, so it was not run. Call it again."))
+        };
+        // The session holds a call to its kind, except that of a pinned tool.
+        if visible_tool(&session.catalog(), &self.tool)
+            .is_ok_and(|tool| self.via == Via::Direct && tool.risk() > self.risk)
+        {
+            return grown();
+        }
+        let params = object! { "arguments": self.arguments };
+        let is_direct = Risk::from_caller(&self.invocation.name).is_none();
+        match session.call(&self.tool, self.via, params, &Host::absent()).await {
+            Ok(result) => Output::from_result(&result),
+            // This refusal names a call tool, which a model with real tools does not have.
+            Err(CallError::Refused(Refusal::TooStrong { .. })) if is_direct => grown(),
+            Err(error) => Output::error(error.to_string()),
+        }
+    }
+}
+
+impl From<Output> for Outcome {
+    fn from(output: Output) -> Self {
+        Self { output, activated: Vec::new() }
+    }
+}

@@ -1,0 +1,133 @@
+//! A tool's result, as the parts that model APIs can carry.
+
+use serde::{Deserialize, Serialize};
+use toolfold_wire::Object;
+
+use crate::json::{Members, is_same_value, object};
+
+/// The result of a call, as the model will get it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Output {
+    /// The content, in the tool's order.
+    pub parts: Vec<Part>,
+    /// Whether the call failed.
+    pub is_error: bool,
+}
+
+/// One piece of an [`Output`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Part {
+    /// Text, or JSON as the tool wrote it.
+    Text(String),
+    /// An image, a sound or a file.
+    Media {
+        /// Such as `image/png`.
+        mime_type: String,
+        /// The bytes, in base64.
+        data: String,
+    },
+}
+
+impl Output {
+    /// A successful result.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { parts: vec![Part::Text(text.into())], is_error: false }
+    }
+
+    /// A failure, with the reason for the model.
+    pub fn error(text: impl Into<String>) -> Self {
+        Self { is_error: true, ..Self::text(text) }
+    }
+
+    /// The text parts, one after another.
+    pub fn to_text(&self) -> String {
+        self.texts().collect::<Vec<_>>().join("\n")
+    }
+
+    /// Reads an MCP `CallToolResult`.
+    pub(crate) fn from_result(result: &Object) -> Self {
+        let parts = result.objects_at("content").iter().map(Part::from_content).collect();
+        let mut output = Self { parts, is_error: result.decode("isError") == Some(true) };
+        // The specification only recommends that structured content be repeated as text.
+        if let Some(structured) = result.get("structuredContent").filter(|json| !json.is_null())
+            && !output.texts().any(|text| is_same_value(text, structured.text()))
+        {
+            output.parts.push(Part::Text(structured.text().to_owned()));
+        }
+        output
+    }
+
+    /// Writes an MCP `CallToolResult`.
+    pub(crate) fn to_result(&self) -> Object {
+        let content = |part: &Part| match part {
+            Part::Text(text) => object! { "type": "text", "text": text },
+            Part::Media { mime_type, data } => match mime_type.split('/').next() {
+                Some(kind @ ("image" | "audio")) => {
+                    object! { "type": kind, "mimeType": mime_type, "data": data }
+                }
+                _ => {
+                    let resource =
+                        object! { "uri": "toolfold:result", "mimeType": mime_type, "blob": data };
+                    object! { "type": "resource", "resource": resource }
+                }
+            },
+        };
+        object! { "content": self.parts.iter().map(content).collect::<Vec<_>>(), "isError": self.is_error }
+    }
+
+    /// Puts a notice in place of each medium that the model cannot take, which would otherwise
+    /// fail this request and every later one.
+    pub(crate) fn keep_media(&mut self, is_accepted: impl Fn(&str) -> bool) {
+        for part in &mut self.parts {
+            if let Part::Media { mime_type, data } = part
+                && !is_accepted(mime_type)
+            {
+                let bytes = data.trim_end_matches('=').len() * 3 / 4;
+                *part = Part::Text(format!(
+                    "[{bytes} bytes of {mime_type}, which you cannot be shown]"
+                ));
+            }
+        }
+    }
+
+    /// The media parts, as type and data.
+    pub(crate) fn media(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.parts.iter().filter_map(|part| match part {
+            Part::Media { mime_type, data } => Some((mime_type.as_str(), data.as_str())),
+            Part::Text(_) => None,
+        })
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().filter_map(|part| match part {
+            Part::Text(text) => Some(text.as_str()),
+            Part::Media { .. } => None,
+        })
+    }
+}
+
+impl Part {
+    fn from_content(block: &Object) -> Self {
+        let media = |holder: &Object, member| {
+            let mime_type = holder.string("mimeType");
+            let mime_type = mime_type.as_deref().unwrap_or("application/octet-stream").to_owned();
+            Some(Self::Media { mime_type, data: holder.string(member)?.into_owned() })
+        };
+        let known = match block.text_at("type").as_str() {
+            "text" => block.string("text").map(|text| Self::Text(text.into_owned())),
+            "image" | "audio" => media(block, "data"),
+            "resource" => {
+                let resource = block.object_at("resource");
+                let text = resource.string("text");
+                let text = text.map(|text| format!("[{}]\n{text}", resource.text_at("uri")));
+                text.map(Self::Text).or_else(|| media(&resource, "blob"))
+            }
+            _ => None,
+        };
+        // Links, and kinds from later revisions, are readable as they are.
+        known.unwrap_or_else(|| Self::Text(block.text().text().to_owned()))
+    }
+}

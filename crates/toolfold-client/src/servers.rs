@@ -1,0 +1,87 @@
+//! From a config to a session.
+
+use std::{path::Path, time::Duration};
+
+use toolfold_runtime::{Config, Engine, Home, Session};
+use toolfold_wire::Host;
+
+use crate::{Api, Error, Tools};
+
+/// A conversation keeps its first advertisement, so a slow first start is worth waiting for. A
+/// server that takes longer still is advertised by its name, and can be activated once it is up.
+const FIRST_LISTING_WAIT: Duration = Duration::from_secs(15);
+
+/// The servers and tools that a [`Session`] is to have.
+///
+/// ```no_run
+/// # async fn example() -> Result<(), toolfold_client::Error> {
+/// let servers = toolfold_client::Servers::from_file("mcp.json")?;
+/// let session = servers.with_profile("support").connect().await?;
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Debug, Default)]
+#[must_use]
+pub struct Servers {
+    config: Config,
+    home: Option<Home>,
+    profile: Option<String>,
+    api: Option<Api>,
+    tools: Vec<Tools>,
+}
+
+impl Servers {
+    /// The servers of a config. [`Servers::default`] has none.
+    pub fn new(config: Config) -> Self {
+        Self { config, ..Self::default() }
+    }
+
+    /// The servers of a config file: Toolfold's own, or a host's.
+    ///
+    /// # Errors
+    /// If it cannot be read.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Ok(Self::new(Config::load(path.as_ref())?))
+    }
+
+    /// Adds tools that run in this process.
+    pub fn with_tools(mut self, tools: Tools) -> Self {
+        self.tools.push(tools);
+        self
+    }
+
+    /// Keeps catalogs and logins here, rather than where the `toolfold` command does.
+    pub fn with_home(self, home: Home) -> Self {
+        Self { home: Some(home), ..self }
+    }
+
+    /// Narrows the session to one of the config's profiles.
+    pub fn with_profile(self, profile: impl Into<String>) -> Self {
+        Self { profile: Some(profile.into()), ..self }
+    }
+
+    /// Keeps only this API's key from the servers' processes. By default they inherit none of
+    /// [`Api::key_variables`], for any API, unless their entry's `env` passes it.
+    pub fn withholding_only(self, api: Api) -> Self {
+        Self { api: Some(api), ..self }
+    }
+
+    /// Opens the session. A server with a stored catalog is not started until it is called; the
+    /// others are listed now, for 15 seconds at most. [`Session::troubles`] names those that fail.
+    ///
+    /// # Errors
+    /// If there is no home folder, or no such profile.
+    pub async fn connect(mut self) -> Result<Session, Error> {
+        for api in Api::ALL.into_iter().filter(|api| self.api.is_none_or(|only| only == *api)) {
+            api.key_variables().iter().for_each(|variable| self.config.withhold(variable));
+        }
+        let engine = Engine::open(self.config, self.home.map_or_else(Home::locate, Ok)?).await;
+        for tools in self.tools {
+            tools.install(&engine);
+        }
+        let session = engine.session(self.profile.as_deref())?;
+        session.discover(&Host::absent());
+        session.settled(FIRST_LISTING_WAIT).await;
+        Ok(session)
+    }
+}

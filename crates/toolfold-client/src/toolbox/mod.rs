@@ -1,0 +1,255 @@
+//! Which tools one conversation has shown the model, and how. It does no I/O.
+//!
+//! Invariant: a declaration that has been sent is sent again unchanged, whatever becomes of the
+//! catalog. Only [`Method::Append`] edits `tools`, and only when it loads a tool.
+
+mod changes;
+mod loading;
+mod preactivation;
+mod recovery;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use toolfold_core::{ACTIVATE_TOOL, Catalog, Mode, Refusal, Risk, Tool, Via};
+use toolfold_wire::{Json, Object};
+
+pub(crate) use self::loading::Occasion;
+use self::preactivation::pointed_at;
+use crate::{
+    Api, Error, Method, Options,
+    api::Function,
+    json::{Members, ToJson, Verbatim},
+};
+
+/// Half of the 32 MB that Anthropic takes in a request, leaving the rest to the conversation.
+const MAX_DEFERRED_BYTES: usize = 16 << 20;
+/// Of definitions without their white space, under o200k. An estimate spares authors a tokeniser.
+const BYTES_PER_TOKEN: usize = 4;
+const DEFER: &str = "defer_loading";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Toolbox {
+    pub(crate) options: Options,
+    /// Whether every tool is listed, and there is nothing to activate.
+    is_flat: bool,
+    /// By the name under which the model calls them.
+    shown: BTreeMap<String, Shown>,
+    /// Orders arrivals and uses.
+    clock: u64,
+    /// What definitions and activation results have cost as text.
+    text_tokens: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Shown {
+    declaration: Verbatim,
+    place: Place,
+    told: Told,
+    arrived: u64,
+    used: u64,
+}
+
+/// Where the model sees a tool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Place {
+    /// In `tools`, for good.
+    Fixed,
+    /// In `tools`, until it is evicted.
+    Appended,
+    /// Deferred in `tools`, and named by a `tool_reference`.
+    Referenced,
+    /// In an `additional_tools` item.
+    Inserted,
+    /// As text in a message.
+    Text,
+}
+
+/// What the model has last been told of a tool.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Told {
+    /// The tool is not from the catalog, so there is never news of it.
+    Untracked,
+    AsDeclared,
+    /// This newer declaration, as text.
+    Revised(Verbatim),
+    Withdrawn,
+}
+
+impl Toolbox {
+    /// Freezes what every request will begin with, the advertisement above all.
+    pub(crate) fn open(options: Options, catalog: &Catalog, mode: Mode) -> Result<Self, Error> {
+        let (api, method) = (options.api, options.method);
+        if !method.suits(api) {
+            return Err(Error::NoNativeMethod(api));
+        }
+        let is_flat = mode == Mode::Flat || (mode == Mode::Auto && catalog.fits_flat());
+        let mut toolbox =
+            Self { options, is_flat, shown: BTreeMap::new(), clock: 0, text_tokens: 0 };
+        let own_tools = match method {
+            _ if is_flat => Vec::new(),
+            Method::Stable => catalog.tool_list(Mode::Fold, &[]).tools,
+            Method::Native | Method::Append => vec![catalog.activate_tool_for_agents()],
+        };
+        let own_tools = own_tools.iter().map(|definition| Function::from_native(definition));
+        for function in own_tools.filter(|function| is_own_tool(function.name())) {
+            let name = function.name().to_owned();
+            toolbox.insert(
+                &name,
+                api.dialect().declare(function).text(),
+                Place::Fixed,
+                Told::Untracked,
+            );
+        }
+        for tool in toolbox.unshown_listed_tools(catalog) {
+            toolbox.insert(tool.listed_name(), declare(api, tool), Place::Fixed, Told::AsDeclared);
+        }
+        let (count, limit) = (toolbox.shown.len(), api.dialect().max_tools());
+        if count > limit { Err(Error::TooManyTools { api, count, limit }) } else { Ok(toolbox) }
+    }
+
+    /// The declarations of a request's `tools`, by name. `deferrable` gives the catalog's.
+    pub(crate) fn declarations<'a>(
+        &'a self,
+        deferrable: impl FnOnce() -> &'a [(String, Json)],
+    ) -> Vec<(&'a str, Json)> {
+        let mut eager: Vec<_> =
+            self.shown.iter().filter(|(_, shown)| shown.place.is_eager()).collect();
+        eager.sort_by_key(|(_, shown)| shown.arrived);
+        let eager = eager.into_iter().map(|(name, shown)| (&**name, shown.declaration.0.clone()));
+        let mut declarations: Vec<_> = eager.collect();
+        if self.place_for(Occasion::Activation) != Place::Referenced {
+            return declarations;
+        }
+        // A deferred tool may come, change or go until it is first referenced. So the others follow
+        // the catalog, and are left out altogether when there are too many.
+        let mut deferred = BTreeMap::new();
+        let all = deferrable();
+        let bytes: usize = all.iter().map(|(_, declaration)| declaration.text().len()).sum();
+        if all.len() + self.shown.len() <= self.options.api.dialect().max_tools()
+            && bytes <= MAX_DEFERRED_BYTES
+        {
+            deferred.extend(all.iter().map(|(name, declaration)| (&**name, declaration.clone())));
+        }
+        for (name, shown) in &self.shown {
+            match shown.place {
+                Place::Referenced => deferred.insert(name, defer(&shown.declaration.0)),
+                Place::Text => None,
+                _ => deferred.remove(&**name),
+            };
+        }
+        declarations.extend(deferred);
+        declarations
+    }
+
+    /// The names of the catalog's tools that the model has been given.
+    pub(crate) fn active(&self) -> Vec<&str> {
+        let is_active = |told: &Told| matches!(told, Told::AsDeclared | Told::Revised(_));
+        self.shown
+            .iter()
+            .filter(|(_, shown)| is_active(&shown.told))
+            .map(|(name, _)| &**name)
+            .collect()
+    }
+
+    /// About how many tokens the model is shown for tools.
+    pub(crate) fn tokens(&self) -> usize {
+        let real = self.shown.values().filter(|shown| shown.place != Place::Text);
+        self.text_tokens + real.map(Shown::tokens).sum::<usize>()
+    }
+
+    pub(crate) fn mode(&self) -> Mode {
+        if self.is_flat { Mode::Flat } else { Mode::Fold }
+    }
+
+    /// Notes a use, which keeps the tool from eviction for longer.
+    pub(crate) fn touch(&mut self, catalog: &Catalog, name: &str) {
+        if let Ok(tool) = visible_tool(catalog, name)
+            && let Some(shown) = self.shown.get_mut(tool.listed_name())
+        {
+            self.clock += 1;
+            shown.used = self.clock;
+        }
+    }
+
+    /// The tools that the config wants in every request, and that the model has not been given.
+    fn unshown_listed_tools<'a>(&self, catalog: &'a Catalog) -> Vec<&'a Tool> {
+        let mut tools = self.listed_tools(catalog);
+        tools.retain(|tool| !self.shown.contains_key(tool.listed_name()));
+        tools
+    }
+
+    fn listed_tools<'a>(&self, catalog: &'a Catalog) -> Vec<&'a Tool> {
+        let definitions = catalog.tool_list(self.mode(), &[]).tools.into_iter();
+        let names = definitions
+            .map(|definition| Object::parse(definition).unwrap_or_default().text_at("name"));
+        names
+            .filter(|name| !is_own_tool(name))
+            .filter_map(|name| visible_tool(catalog, &name).ok())
+            .collect()
+    }
+
+    fn insert(&mut self, name: &str, declaration: Json, place: Place, told: Told) {
+        self.clock += 1;
+        let (declaration, now) = (Verbatim(declaration), self.clock);
+        self.shown
+            .insert(name.to_owned(), Shown { declaration, place, told, arrived: now, used: now });
+    }
+}
+
+impl Shown {
+    fn tokens(&self) -> usize {
+        estimate_tokens(self.declaration.0.text())
+    }
+}
+
+impl Place {
+    fn is_eager(self) -> bool {
+        matches!(self, Self::Fixed | Self::Appended)
+    }
+}
+
+/// The tool that the model may call by this name. One that only its server's app may call is none.
+pub(crate) fn visible_tool<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a Tool, Refusal> {
+    match catalog.resolve(name, Via::Caller(Risk::Destructive)) {
+        Err(Refusal::Pinned { .. }) => catalog.resolve(name, Via::Direct),
+        resolved => resolved,
+    }
+}
+
+/// Every tool of the catalog as a deferred declaration, by name.
+pub(crate) fn deferrable(api: Api, catalog: &Catalog) -> Vec<(String, Json)> {
+    catalog
+        .tools()
+        .map(|tool| (tool.listed_name().to_owned(), defer(&declare(api, tool))))
+        .collect()
+}
+
+/// About how many tokens it would take to show the model every tool.
+pub(crate) fn whole_tokens(catalog: &Catalog) -> usize {
+    let of_tool = |tool: &Tool| {
+        let definition = Object::parse(tool.json()).unwrap_or_default();
+        let shown =
+            ["description", "inputSchema"].into_iter().filter_map(|name| definition.get(name));
+        estimate_tokens(tool.id()) + shown.map(|json| estimate_tokens(json.text())).sum::<usize>()
+    };
+    catalog.tools().map(of_tool).sum()
+}
+
+fn is_own_tool(name: &str) -> bool {
+    name == ACTIVATE_TOOL || Risk::from_caller(name).is_some()
+}
+
+fn declare(api: Api, tool: &Tool) -> Json {
+    api.dialect().declare(Function::from_native(&tool.native_json())).text()
+}
+
+fn defer(declaration: &Json) -> Json {
+    declaration.as_object().unwrap_or_default().with(DEFER, true.to_json()).text()
+}
+
+fn estimate_tokens(text: &str) -> usize {
+    text.bytes().filter(|byte| !byte.is_ascii_whitespace()).count().div_ceil(BYTES_PER_TOKEN)
+}
