@@ -34,6 +34,8 @@ pub(crate) enum Command {
     Sync(commands::sync::Args),
     /// Show the groups of tools, with what each costs
     Groups(commands::groups::Args),
+    /// Talk to a model that has your servers' tools
+    Chat(commands::chat::Args),
     /// Show how tool definitions have changed since they were approved
     Diff(commands::diff::Args),
     /// Accept new and changed tool definitions
@@ -54,6 +56,7 @@ impl Command {
             Self::Serve(args) => commands::serve::run(args, context).await,
             Self::Sync(args) => commands::sync::run(args, context).await,
             Self::Groups(args) => commands::groups::run(args, context).await,
+            Self::Chat(args) => commands::chat::run(args, context).await,
             Self::Diff(args) => commands::diff::run(args, context).await,
             Self::Approve(args) => commands::approve::run(args, context).await,
             Self::Login(args) => commands::login::run(args, context).await,

@@ -2,6 +2,7 @@
 
 pub(crate) mod add;
 pub(crate) mod approve;
+pub(crate) mod chat;
 pub(crate) mod diff;
 pub(crate) mod groups;
 pub(crate) mod init;
