@@ -4,6 +4,7 @@
 
 mod catalogs;
 mod chaos;
+mod chat;
 mod eras;
 mod independent_peers;
 mod logins;

@@ -77,7 +77,8 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
     if let Some(settings) = &args.settings {
         provider = provider.with_settings(settings)?;
     }
-    let mut options = provider.options().with_media(!args.no_media).with_preactivation(args.preactivate);
+    let mut options =
+        provider.options().with_media(!args.no_media).with_preactivation(args.preactivate);
     options.method = args.activation.unwrap_or(options.method);
     options.system = args.system;
 
