@@ -5,7 +5,7 @@ use crate::words::{pieces, runs};
 /// Hosts cut a description at 4,096 characters, and the instruction comes first.
 const MAX_CHARS: usize = 3800;
 
-/// With the four tools around it, this keeps an ordinary setup at about 420 tokens.
+/// With the four tools around it, this keeps an ordinary setup at about 410 tokens.
 const BASE_TOKENS: usize = 190;
 
 /// So many servers share [`BASE_TOKENS`]; more would leave each only its name.
@@ -51,9 +51,13 @@ impl Room {
 
 /// Somewhat more than today's tokenisers count, without their megabytes of vocabulary.
 pub(super) fn estimated_tokens(text: &str) -> usize {
+    // A line starts with a name, and names are seldom words that a tokeniser knows whole.
+    let letters_per_token = if text.starts_with('\n') { 6 } else { 7 };
     let marks = text.chars().filter(|&c| c != ' ' && !c.is_alphanumeric()).map(char::len_utf16);
     let words = runs(text).flat_map(pieces).map(|word| match word.is_ascii() {
-        true if word.bytes().all(|byte| byte.is_ascii_alphabetic()) => word.len().div_ceil(7),
+        true if word.bytes().all(|byte| byte.is_ascii_alphabetic()) => {
+            word.len().div_ceil(letters_per_token)
+        }
         true => word.len().div_ceil(2) + 1,
         false => word.len().div_ceil(5),
     });

@@ -3,10 +3,10 @@
 //! Names give each tool a subject. Descriptions then settle the doubtful cases: a name with several
 //! nouns, and a tool that is alone. Every step is one pass over the tools.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::labels::Label;
-use super::lexicon::{BIG_SERVER, Lexicon, Term};
+use super::lexicon::{BIG_SERVER, Lexicon, Term, tally};
 use super::subjects::Subjects;
 
 /// A subject with more than this part of a big server is a product, whose own subjects are topics.
@@ -17,6 +17,9 @@ const LOYALTY: f32 = 0.2;
 
 /// A compound joins the topic of its last part only while it is small enough to be a variety of it.
 const SMALL_TOPIC: usize = 8;
+
+/// From about this size a topic has tools to create, read, change and delete, and stands by itself.
+const TINY_TOPIC: usize = 4;
 
 /// The shortest last part of a compound: shorter endings match by accident (`report`, `port`).
 const COMPOUND_PART: usize = 5;
@@ -59,6 +62,7 @@ fn split(lexicon: &Lexicon, tools: &[usize], ignored: &[Term]) -> (Vec<(Term, To
         join_compounds(lexicon, &mut subjects);
         follow_descriptions(lexicon, &mut subjects);
     }
+    join_varieties(&mut subjects);
     let ignored = [ignored, &subjects.common].concat();
     let sets = subjects.sets().into_iter().filter(|(_, tools)| tools.len() > 1);
     let topics = sets.map(|(term, tools)| {
@@ -84,6 +88,27 @@ fn join_compounds(lexicon: &Lexicon, subjects: &mut Subjects) {
         let endings = stem.char_indices().skip(3).map(|(at, _)| &stem[at..]);
         let mut endings = endings.filter(|end| end.len() >= COMPOUND_PART);
         placed.subject = endings.find_map(|end| by_stem.get(end).copied()).or(placed.subject);
+    }
+}
+
+/// A tiny topic whose every name also has a larger topic's subject is a variety of that one:
+/// `pin_chat_message` and `list_pinned_chat_messages` are about chats.
+fn join_varieties(subjects: &mut Subjects) {
+    let sizes = subjects.sizes();
+    let mentions = tally(subjects.tools.iter().flat_map(|placed| {
+        let nouns: BTreeSet<_> = placed.nouns.iter().collect();
+        nouns.into_iter().filter_map(|&noun| Some((placed.subject?, noun)))
+    }));
+    let mut parents = BTreeMap::new();
+    for ((subject, noun), count) in mentions {
+        let (size, larger) = (sizes[&subject], sizes.get(&noun).copied().unwrap_or(0));
+        if count == size && size <= TINY_TOPIC && larger > TINY_TOPIC {
+            let parent = parents.entry(subject).or_insert((larger, noun));
+            *parent = (larger, noun).max(*parent);
+        }
+    }
+    for subject in subjects.tools.iter_mut().filter_map(|placed| placed.subject.as_mut()) {
+        *subject = parents.get(subject).map_or(*subject, |&(_, parent)| parent);
     }
 }
 
