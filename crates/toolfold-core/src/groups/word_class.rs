@@ -1,5 +1,8 @@
 //! What a word does in the name or description of a tool, whatever the product.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use crate::words::is_stop_word;
 
 /// Verbs that hardly ever name a thing.
@@ -23,6 +26,15 @@ const FILLERS: &str = "able active additional api apis args argument arguments a
     responses rest result results return returned returns self several single specific specified support supported \
     supports tool tools two use used uses using various well without";
 
+static CLASSES: LazyLock<HashMap<&str, WordClass>> = LazyLock::new(|| {
+    let lists = [
+        (VERBS, WordClass::Verb),
+        (VERBS_OR_NOUNS, WordClass::VerbOrNoun),
+        (FILLERS, WordClass::Filler),
+    ];
+    lists.iter().flat_map(|&(list, class)| list.split(' ').map(move |word| (word, class))).collect()
+});
+
 /// The part that a word can play.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum WordClass {
@@ -35,14 +47,10 @@ pub(super) enum WordClass {
 impl WordClass {
     /// The class of a lower-case word. Whatever is not listed here counts as a noun.
     pub(super) fn of(word: &str) -> Self {
-        if listed(VERBS, word) {
-            Self::Verb
-        } else if listed(VERBS_OR_NOUNS, word) {
-            Self::VerbOrNoun
-        } else if is_stop_word(word) || listed(FILLERS, word) || is_number(word) {
-            Self::Filler
-        } else {
-            Self::Noun
+        match CLASSES.get(word) {
+            Some(&class) => class,
+            None if is_stop_word(word) || is_number(word) => Self::Filler,
+            None => Self::Noun,
         }
     }
 }
@@ -52,16 +60,12 @@ pub(super) fn is_inflected_verb(word: &str) -> bool {
     ["s", "es", "d", "ed"]
         .iter()
         .filter_map(|ending| word.strip_suffix(ending))
-        .any(|base| listed(VERBS, base))
+        .any(|base| CLASSES.get(base) == Some(&WordClass::Verb))
 }
 
 /// Whether `word` is one of the words of `list`.
 pub(super) fn listed(list: &str, word: &str) -> bool {
-    let is_edge = |byte: Option<&u8>| byte.is_none_or(|&byte| byte == b' ');
-    !word.is_empty()
-        && list.match_indices(word).any(|(at, _)| {
-            is_edge(list.as_bytes()[..at].last()) && is_edge(list.as_bytes().get(at + word.len()))
-        })
+    list.split(' ').any(|listed| listed == word)
 }
 
 /// A number, a version such as `v2`, or a lone letter.
