@@ -73,5 +73,5 @@ impl Group {
 
 /// The form in which names are compared: lower-case words between single hyphens.
 pub(crate) fn slug(name: &str) -> String {
-    runs(name).collect::<Vec<_>>().join("-").to_lowercase()
+    runs(&name.to_lowercase()).collect::<Vec<_>>().join("-")
 }

@@ -98,7 +98,10 @@ impl<'a> Writer<'a> {
         if draft.tools.len() == 1 || joined(&details).is_empty() {
             details = self.first_sentences(&draft.tools);
         }
-        shorten(&headed(title, &details), GROUP_SUMMARY_CHARS)
+        let details = joined(&details);
+        // A name that somebody chose needs no title to explain it.
+        let summary = if draft.is_declared { details } else { format!("{title}: {details}") };
+        shorten(if summary.is_empty() { title } else { &summary }, GROUP_SUMMARY_CHARS)
     }
 
     /// What all of a server's tools have in common, besides its name.
@@ -195,13 +198,6 @@ fn area_list(mut areas: Vec<Area>) -> String {
         }
     }
     list.join(", ")
-}
-
-fn headed(title: &str, sections: &[String]) -> String {
-    match joined(sections) {
-        details if details.is_empty() => title.to_owned(),
-        details => format!("{title}: {details}"),
-    }
 }
 
 fn joined(sections: &[String]) -> String {

@@ -3,6 +3,7 @@
 mod activation;
 mod definitions;
 mod examples;
+mod groups;
 mod names;
 mod odd_tools;
 mod policy;

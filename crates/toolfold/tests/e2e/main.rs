@@ -6,6 +6,7 @@ mod catalogs;
 mod chaos;
 mod chat;
 mod eras;
+mod groups;
 mod independent_peers;
 mod logins;
 mod modes;
