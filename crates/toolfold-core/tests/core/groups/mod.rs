@@ -27,8 +27,8 @@ fn managing(nouns: &[&str]) -> Vec<Value> {
 }
 
 fn prepared(name: &str, listing: Value, rules: &Rules) -> Arc<Server> {
-    let listing: Listing = serde_json::from_str(&listing.to_string()).unwrap();
-    Arc::new(Server::prepare(name, &listing, rules))
+    let listing: Listing = serde_json::from_str(&listing.to_string()).expect("the test wrote a listing");
+    crate::examples::server(name, &listing, rules)
 }
 
 /// The catalog of one server, `s`.
