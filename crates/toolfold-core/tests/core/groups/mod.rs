@@ -27,7 +27,8 @@ fn managing(nouns: &[&str]) -> Vec<Value> {
 }
 
 fn prepared(name: &str, listing: Value, rules: &Rules) -> Arc<Server> {
-    let listing: Listing = serde_json::from_str(&listing.to_string()).expect("the test wrote a listing");
+    let listing: Listing =
+        serde_json::from_str(&listing.to_string()).expect("the test wrote a listing");
     crate::examples::server(name, &listing, rules)
 }
 
