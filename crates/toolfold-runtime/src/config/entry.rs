@@ -96,7 +96,10 @@ impl Entry {
 
     fn read_members(&mut self, object: &Node, dialect: &Dialect) -> Result<(), Problem> {
         for (name, node) in object.members()? {
-            let Some(key) = keys::entry_key(name, node)? else { continue };
+            let Some(key) = keys::entry_key(name, node)? else {
+                keys::refuse_buried(node)?;
+                continue;
+            };
             // Hosts write null for a setting that is not given; a safety key has to say what it means.
             let is_safety_key =
                 matches!(key, Key::Only | Key::Deny | Key::Disabled | Key::Enabled | Key::Own);
@@ -115,14 +118,13 @@ impl Entry {
         parent: &Node,
         dialect: &Dialect,
     ) -> Result<(), Problem> {
-        let template = |node: &Node| node.text().map(|text| dialect.template(text, dialect.forms));
+        let template =
+            |node: &Node| node.string().map(|text| dialect.template(text, dialect.forms));
         let value =
             |node: &Node| node.text().map(|text| dialect.template(text, dialect.value_forms));
         match key {
             Key::Command => self.read_command(node, dialect)?,
-            Key::Args => {
-                self.args.extend(node.list()?.iter().map(template).collect::<Result<Vec<_>, _>>()?)
-            }
+            Key::Args => self.args.extend(arguments(node.list()?, dialect)?),
             Key::Env => {
                 for (name, node) in node.members()? {
                     let is_removed = matches!(node.value, Value::Null);
@@ -143,7 +145,7 @@ impl Entry {
             Key::Transport if node.is_object() => self.read_members(node, dialect)?,
             Key::Type | Key::Transport => self.read_transport(node)?,
             Key::Url | Key::HttpUrl => {
-                set_once(&mut self.url, dialect.template(node.string()?, dialect.forms), node)?;
+                set_once(&mut self.url, template(node)?, node)?;
                 self.transport =
                     self.transport.or((key == Key::HttpUrl).then_some(Transport::Http));
             }
@@ -169,6 +171,8 @@ impl Entry {
                 }
             }
             Key::OAuth if node.is_object() => self.read_oauth(node)?,
+            // Some hosts take a switch, or the name of a method, for a login that needs no settings.
+            Key::OAuth if name == "oauth" => self.has_login = node.bool()?,
             Key::Disabled => self.disabled |= node.bool()?,
             Key::Enabled => self.disabled |= !node.bool()?,
             Key::Tools if node.is_object() => {
@@ -202,7 +206,7 @@ impl Entry {
 
     /// A program, a list of the program and its arguments, or an object with `path`, `args` and `env`.
     fn read_command(&mut self, node: &Node, dialect: &Dialect) -> Result<(), Problem> {
-        let (program, arguments) = match (&node.value, node.get("path")) {
+        let (program, rest) = match (&node.value, node.get("path")) {
             (Value::List(words), _) => {
                 words.split_first().ok_or_else(|| node.problem("must name a program"))?
             }
@@ -212,10 +216,7 @@ impl Entry {
             }
             _ => (node, &[][..]),
         };
-        let arguments = arguments
-            .iter()
-            .map(|word| word.text().map(|text| dialect.template(text, dialect.forms)));
-        self.args.splice(..0, arguments.collect::<Result<Vec<_>, _>>()?);
+        self.args.splice(..0, arguments(rest, dialect)?);
         if program.string()?.trim().is_empty() {
             return Err(program.problem("must name a program"));
         }
@@ -256,10 +257,10 @@ impl Entry {
     fn read_tool_settings(&mut self, tool: &str, settings: &Node) -> Result<(), Problem> {
         if settings.get("enabled").unwrap_or(settings).bool() == Ok(false) {
             self.deny.push(tool.to_owned());
-        } else if let Some(key) =
-            ["only", "deny"].into_iter().find(|key| *key == tool && !settings.is_object())
-        {
-            keys::refuse_misplaced(key, settings)?;
+        } else if settings.list().is_ok() {
+            keys::refuse_misplaced(tool, settings)?;
+            return Err(settings
+                .problem("is a list, where one tool's settings belong; use `only` or `deny`"));
         }
         settings.get("approval_mode").map_or(Ok(()), |mode| self.read_approval_mode(tool, mode))
     }
@@ -299,6 +300,10 @@ impl Entry {
         }
         Ok(())
     }
+}
+
+fn arguments(words: &[Node], dialect: &Dialect) -> Result<Vec<Template>, Problem> {
+    words.iter().map(|word| word.text().map(|text| dialect.template(text, dialect.forms))).collect()
 }
 
 fn set_once(slot: &mut Option<Template>, value: Template, node: &Node) -> Result<(), Problem> {

@@ -14,7 +14,7 @@ use super::variables::{self, Variables};
 use super::{Config, DEFAULT_MODEL, Endpoint, Problem, Profile, Search, ServerConfig, keys};
 
 /// Toolfold's top-level keys. A new one goes here, in `Reader::setting` and in `config.schema.json`.
-const KEYS: &[&str] =
+pub(super) const KEYS: &[&str] =
     &["mcpServers", "mode", "search", "deriveSummaries", "maxMessageBytes", "profiles"];
 /// Hosts' top-level keys that resemble ours.
 const FOREIGN_KEYS: &[&str] = &["model", "models", "preview", "excludeTools"];

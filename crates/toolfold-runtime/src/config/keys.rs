@@ -173,6 +173,13 @@ pub(super) fn refuse_misplaced(name: &str, node: &Node) -> Result<(), Problem> {
     }
 }
 
+/// Refuses a list of tools inside another host's setting, which nothing reads.
+pub(super) fn refuse_buried(setting: &Node) -> Result<(), Problem> {
+    let mut lists =
+        setting.members().unwrap_or_default().iter().filter(|(_, node)| node.list().is_ok());
+    lists.try_for_each(|(name, node)| refuse_misplaced(name, node))
+}
+
 /// The error for `name` in an object that is wholly Toolfold's, and takes only the keys `known`.
 pub(super) fn unknown(name: &str, node: &Node, known: &[&str]) -> Problem {
     let refusal = refuse_near_miss(name, node, known.iter().copied())

@@ -141,3 +141,21 @@ pub fn read_text(path: &Path) -> Result<String, ConfigError> {
 fn read(text: &str, variables: &Variables) -> Result<Config, Problem> {
     file::read(&Node::from_json(text)?, variables)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_schema_has_every_key_of_toolfolds_own() {
+        let schema: serde_json::Value = serde_json::from_str(SCHEMA).unwrap();
+        let lacks = |at: &str, keys: &[&'static str]| -> Vec<_> {
+            keys.iter()
+                .copied()
+                .filter(|key| schema.pointer(&format!("{at}/properties/{key}")).is_none())
+                .collect()
+        };
+        let own = lacks("/definitions/server", options::KEYS);
+        assert_eq!([own, lacks("", file::KEYS)].concat(), [""; 0]);
+    }
+}
