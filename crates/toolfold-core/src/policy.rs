@@ -146,6 +146,9 @@ impl<'a> CompiledFilter<'a> {
     }
 
     fn admits(&self, name: &str, id: &str) -> bool {
-        self.only.as_ref().is_none_or(|only| only.matches(name, id)) && !self.deny.matches(name, id)
+        // Hosts spell a dot as an underscore, and so do the rules that come from them.
+        let is_denied = self.deny.matches(name, id)
+            || name.contains('.') && self.deny.matches(&name.replace('.', "_"), id);
+        self.only.as_ref().is_none_or(|only| only.matches(name, id)) && !is_denied
     }
 }

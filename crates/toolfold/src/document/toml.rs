@@ -32,11 +32,16 @@ pub(super) fn edit(
         let takes_tables =
             parent.as_table().is_some_and(|table| !table.is_dotted()) && parents.len() < 2;
         let position = parent.as_table().and_then(Table::position);
+        let siblings = value.and(parent.as_table()).map(headers).unwrap_or_default();
         let parent = parent.as_table_like_mut()?;
         if let Some(value) = value {
             let value = toml_value(value)?;
             let item = match value.as_inline_table().filter(|_| takes_tables) {
-                Some(inline) => Item::Table(inline.clone().into_table()),
+                Some(inline) => {
+                    let mut table = inline.clone().into_table();
+                    table.set_position(siblings.iter().map(|(position, _)| *position).max());
+                    Item::Table(table)
+                }
                 None => Item::Value(value),
             };
             *parent.entry(last).or_insert(Item::None) = item;
@@ -149,9 +154,10 @@ fn comment_lines(space: Option<&RawString>) -> String {
 
 /// Puts `comments` above the first table from `position` on, or else at the end.
 fn adopt(document: &mut DocumentMut, position: isize, comments: &str) {
-    let mut headers = Vec::new();
-    find_headers(document.as_table(), &mut Vec::new(), &mut headers);
-    let next = headers.into_iter().filter(|(at, _)| *at >= position).min_by_key(|(at, _)| *at);
+    let next = headers(document.as_table())
+        .into_iter()
+        .filter(|(at, _)| *at >= position)
+        .min_by_key(|(at, _)| *at);
     let item = next.and_then(|(_, path)| {
         path.iter().try_fold(document.as_item_mut(), |item, key| item.get_mut(key))
     });
@@ -172,14 +178,18 @@ fn adopt(document: &mut DocumentMut, position: isize, comments: &str) {
     }
 }
 
-/// Every table that has a header, with its position. A new one has none, and counts as the last.
-fn find_headers(table: &Table, path: &mut Vec<String>, headers: &mut Vec<(isize, Vec<String>)>) {
+/// The position and keys of every table under `table` that has a header. One with no position comes last.
+fn headers(table: &Table) -> Vec<(isize, Vec<String>)> {
+    let mut found = Vec::new();
     for (name, child) in table.iter().filter_map(|(name, item)| Some((name, item.as_table()?))) {
-        path.push(name.to_owned());
         if !child.is_implicit() && !child.is_dotted() {
-            headers.push((child.position().unwrap_or(isize::MAX), path.clone()));
+            found.push((child.position().unwrap_or(isize::MAX), vec![name.to_owned()]));
         }
-        find_headers(child, path, headers);
-        path.pop();
+        found.extend(
+            headers(child)
+                .into_iter()
+                .map(|(position, path)| (position, [vec![name.to_owned()], path].concat())),
+        );
     }
+    found
 }

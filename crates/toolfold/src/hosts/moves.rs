@@ -136,6 +136,7 @@ fn check_overrides<'a>(
             return Err(format!("{file} changes its settings"));
         }
         let is_narrowed = is_replaced
+            || child.proxy.is_some()
             || filter != original
             || child.sources.iter().any(|source| source.disables(key));
         let has_private_scope =

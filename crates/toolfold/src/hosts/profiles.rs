@@ -56,11 +56,11 @@ impl Servers {
     }
 
     /// Every entry that is switched on, by name.
-    pub(super) fn entries(&self) -> HashMap<&str, Entry> {
+    pub(super) fn entries(&self) -> HashMap<String, Entry> {
         let read = |json| {
             Entry::read(&Node::from_json(&json!(json).to_string()).ok()?, &Dialect::OWN).ok()
         };
-        let entries = self.0.iter().filter_map(|(name, json)| Some((name.as_str(), read(json)?)));
+        let entries = self.0.iter().filter_map(|(name, json)| Some((name.clone(), read(json)?)));
         entries.filter(|(_, entry)| !entry.disabled).collect()
     }
 
@@ -92,7 +92,7 @@ impl Selection {
         survey: &Survey,
         scope: usize,
         placed: &[Vec<Placed>],
-        entries: &HashMap<&str, Entry>,
+        entries: &HashMap<String, Entry>,
     ) -> Selection {
         let (chain, sources) = (survey.chain(scope), survey.sources(scope));
         let (mut shown, mut hidden) = (Vec::new(), BTreeSet::new());
@@ -119,8 +119,7 @@ impl Selection {
             if server.is_new && listed.insert(server.name.clone()) {
                 self.servers.push(server.name.clone());
             }
-            let Some(entry) =
-                entries.get(server.name.as_str()).filter(|_| listed.contains(&server.name))
+            let Some(entry) = entries.get(&server.name).filter(|_| listed.contains(&server.name))
             else {
                 continue;
             };

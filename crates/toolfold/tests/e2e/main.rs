@@ -5,9 +5,11 @@
 mod catalogs;
 mod chaos;
 mod chat;
+mod config_commands;
 mod eras;
 mod groups;
 mod independent_peers;
+mod init;
 mod logins;
 mod modes;
 mod offers;

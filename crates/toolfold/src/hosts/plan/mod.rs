@@ -1,5 +1,7 @@
 //! Turns a survey into the edits of each file, and into what to tell the user.
 
+mod connect;
+
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::ensure;
@@ -8,9 +10,8 @@ use toolfold_runtime::{Config, ConfigError};
 
 use super::journal::{Journal, Moved};
 use super::moves::{self, Move};
-use super::profiles::{Placed, Selection, Servers, first_fitting};
-use super::proxy_entry::{Launcher, Needs, is_same_file};
-use super::rules;
+use super::profiles::{Placed, Servers};
+use super::proxy_entry::{Launcher, is_same_file};
 use super::survey::Survey;
 use crate::document::{Change, Document, Edit, keys};
 
@@ -38,6 +39,8 @@ pub(crate) struct PlannedFile {
 struct Planner<'a> {
     survey: &'a Survey,
     config: &'a Document,
+    /// The servers that the config had before this run.
+    configured: Vec<String>,
     servers: Servers,
     /// By scope.
     placed: Vec<Vec<Placed>>,
@@ -68,10 +71,10 @@ impl Plan {
             config.path.display()
         );
         let servers = Servers::of(&config.root)?;
-        let configured = servers.names();
         let mut planner = Planner {
             survey,
             config: &config,
+            configured: servers.names(),
             servers,
             placed: Vec::new(),
             moves: Vec::new(),
@@ -81,7 +84,7 @@ impl Plan {
             plan: Plan::default(),
         };
         (0..survey.scopes.len()).for_each(|scope| planner.move_servers(scope, journal, locked));
-        planner.connect_scopes(launcher, journal, &configured);
+        planner.connect_scopes(launcher, journal);
         planner.carry_rules();
         planner.finish()
     }
@@ -147,107 +150,6 @@ impl<'a> Planner<'a> {
                 lines,
             ));
         }
-    }
-
-    /// Gives a profile and an entry to each scope whose servers differ from those that it would inherit.
-    fn connect_scopes(&mut self, launcher: &Launcher, journal: &Journal, configured: &[String]) {
-        let (survey, profiles) = (self.survey, self.config.root.get("profiles"));
-        let entries = self.servers.entries();
-        let mut edits = Vec::new();
-        let mut taken: HashSet<_> = profiles
-            .and_then(|all| all.members().ok())
-            .unwrap_or_default()
-            .iter()
-            .map(|(name, _)| name.clone())
-            .collect();
-        let mut served: Vec<Selection> = Vec::new();
-        for (index, scope) in survey.scopes.iter().enumerate() {
-            let named = scope.proxy.as_ref().and_then(|proxy| proxy.option("--profile"));
-            let existing = named.and_then(|name| profiles?.get(name));
-            let before = match (&scope.proxy, named.is_some() && existing.is_none()) {
-                (Some(_), false) => Selection::of(existing, configured),
-                _ => scope.parent.map(|parent| served[parent].clone()).unwrap_or_default(),
-            };
-            let after = before.clone().for_scope(survey, index, &self.placed, &entries);
-            // A profile that the user wrote may serve others too, so it is copied and not changed.
-            let own = named
-                .filter(|name| existing.is_some() && journal.profiles().any(|made| made == *name));
-            let has_new = survey
-                .chain(index)
-                .iter()
-                .any(|above| self.placed[*above].iter().any(|server| server.is_new));
-            let connects = own.is_some()
-                || scope.frozen.is_none()
-                    && (after != before || has_new && scope.proxy.is_some() && existing.is_none());
-            if has_new {
-                let sources = survey.sources(index);
-                let admitting = sources.iter().filter(|source| source.may_change);
-                edits.extend(admitting.filter_map(|source| {
-                    Some((
-                        index,
-                        source.document,
-                        source.admit(&survey.documents[source.document], scope.proxy_name())?,
-                    ))
-                }));
-                if scope.frozen.is_none()
-                    && !after.servers.is_empty()
-                    && survey.documents[scope.document].text.is_some()
-                {
-                    edits.extend(
-                        rules::unhide(&sources, scope.proxy_name())
-                            .into_iter()
-                            .map(|edit| (index, scope.document, edit)),
-                    );
-                }
-            }
-            if !connects {
-                served.push(before);
-                continue;
-            }
-            let profile = own.map_or_else(
-                || first_fitting(&scope.label, |name| !taken.contains(name)),
-                str::to_owned,
-            );
-            if taken.insert(profile.clone()) {
-                self.config_edits
-                    .push(Edit::Set(keys(&["profiles"], &[&profile]), json!(after.to_json())));
-                self.plan.profiles.push((scope.host.name.to_owned(), profile.clone()));
-            } else {
-                let old = before.to_json();
-                let changed =
-                    after.to_json().into_iter().filter(|(key, value)| old.get(key) != Some(value));
-                self.config_edits.extend(
-                    changed.map(|(key, value)| {
-                        Edit::Set(keys(&["profiles"], &[&profile, &key]), value)
-                    }),
-                );
-            }
-            let chain = survey.chain(index);
-            let visible = self
-                .moves
-                .iter()
-                .filter(|(origin, name, _)| chain.contains(origin) && after.servers.contains(name));
-            let asked = visible.flat_map(|(_, name, moving)| {
-                moving
-                    .asked
-                    .iter()
-                    .map(move |(tool, mode)| (name.as_str(), tool.as_str(), mode.as_str()))
-            });
-            let servers =
-                after.servers.iter().filter_map(|name| entries.get(name.as_str())).collect();
-            let needs = Needs { profile: &profile, servers, asked: asked.collect() };
-            if scope.frozen.is_none() {
-                let written = launcher.edits(
-                    scope.host,
-                    &keys(&scope.table, &[scope.proxy_name()]),
-                    scope.proxy.as_ref(),
-                    &needs,
-                );
-                edits.extend(written.into_iter().map(|edit| (index, scope.document, edit)));
-            }
-            served.push(after);
-        }
-        edits.into_iter().for_each(|(scope, document, edit)| self.edit(scope, document, [edit]));
     }
 
     /// Renames the rules that ask. The old spelling stays while it may still apply to another server.
