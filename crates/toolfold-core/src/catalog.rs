@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::boilerplate::{self, Boilerplate};
-use crate::definition::Definition;
+use crate::definition::{Definition, Fitted, Loss};
 use crate::groups::GroupTable;
 use crate::resolve::{NameTable, settle_clashes};
-use crate::{Server, Tool};
+use crate::{ACTIVATE_TOOL, Server, Tool};
 
 /// An immutable set of prepared servers. It is cheap to build, so a change to one server makes a new catalog.
 #[derive(Debug)]
@@ -52,7 +52,10 @@ impl Catalog {
 
     /// The compact definition, within the size of one reply.
     pub fn definition(&self, tool: &Tool) -> String {
-        self.parsed_definition(tool).for_reply().text
+        match self.parsed_definition(tool).for_reply() {
+            Fitted { text, loss: Loss::None } => text,
+            Fitted { text, .. } => format!("{text}\n  (Shortened. {ACTIVATE_TOOL} has all of it, by name.)"),
+        }
     }
 
     /// One line: the id, parameter names, kind and first sentence.

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use crate::definition::outline;
 use crate::line::is_hidden;
-use crate::schema::{Property, Schema};
+use crate::schema::Schema;
 use crate::{Risk, clean_line};
 
 /// Twice what the specification recommends; a longer name would crowd every reply that holds it.
@@ -16,8 +16,8 @@ const MAX_NAME_CHARS: usize = 256;
 /// Sixteen times the largest definition seen on a public server.
 const MAX_DEFINITION_BYTES: usize = 4 << 20;
 
-/// Longer lists of choices are codes, such as time zones, and say nothing of what a tool does.
-const MAX_CHOICES: usize = 64;
+/// A tool with more parameters than this is no wrapper, and its signature has no room for what is inside them.
+const MAX_OUTLINED_PARAMETERS: usize = 32;
 
 /// A raw definition's name and the kind that it declares, or `None` if the tool would be skipped.
 pub fn declared_risk(definition: &RawValue) -> Option<(String, Risk)> {
@@ -107,36 +107,13 @@ impl ParsedTool {
                 .unwrap_or_default()
                 .to_owned(),
             description: definition["description"].as_str().unwrap_or_default().to_owned(),
-            parameters: schema
-                .properties(&[schema.root])
-                .iter()
-                .map(|each| Parameter::new(each, schema))
-                .collect(),
+            parameters: parameters(schema),
             tags: tags(definition),
             risk: Risk::declared(name, hint("readOnlyHint"), hint("destructiveHint")),
             idempotent: hint("idempotentHint"),
             audience: audience(meta),
             has_view: meta["ui"]["resourceUri"].is_string() || meta["ui/resourceUri"].is_string(),
         })
-    }
-}
-
-impl Parameter {
-    fn new<'a>(property: &Property<'_, 'a>, schema: &Schema<'a>) -> Parameter {
-        let shapes = property.shapes();
-        let mut descriptions = property.fields.iter().map(|field| field.notes.description.as_ref());
-        Parameter {
-            name: property.name.to_owned(),
-            description: descriptions.find(|text| !text.is_empty()).unwrap_or_default().to_owned(),
-            choices: schema
-                .choices(&shapes)
-                .into_iter()
-                .take(MAX_CHOICES)
-                .map(str::to_owned)
-                .collect(),
-            required: property.required,
-            outline: outline(schema, property),
-        }
     }
 }
 
@@ -180,6 +157,22 @@ pub(crate) fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
         }
     }
     repaired
+}
+
+fn parameters(schema: &Schema) -> Vec<Parameter> {
+    let properties = schema.properties(&[schema.root]);
+    let is_outlined = properties.len() <= MAX_OUTLINED_PARAMETERS;
+    let parameters = properties.iter().map(|property| {
+        let mut descriptions = property.fields.iter().map(|field| field.notes.description.as_ref());
+        Parameter {
+            name: property.name.to_owned(),
+            description: descriptions.find(|text| !text.is_empty()).unwrap_or_default().to_owned(),
+            choices: schema.choices(&property.shapes()).into_iter().map(str::to_owned).collect(),
+            required: property.required,
+            outline: if is_outlined { outline(schema, property) } else { String::new() },
+        }
+    });
+    parameters.collect()
 }
 
 fn audience(meta: &Value) -> Audience {

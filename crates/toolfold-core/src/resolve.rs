@@ -26,7 +26,7 @@ pub enum Via {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
-    #[error("No tool is named {name}.{} Search with {ACTIVATE_TOOL}.", nearest_clause(.nearest))]
+    #[error("No tool is named {name}. {}", way_on(.nearest))]
     Unknown { name: String, nearest: Vec<String> },
     #[error("Several servers have a tool named {name}. Use its full name: {}.", .ids.join(", "))]
     Ambiguous { name: String, ids: Vec<String> },
@@ -248,6 +248,6 @@ pub(crate) fn settle_clashes(servers: &mut [Arc<Server>]) -> Vec<String> {
     clashes
 }
 
-fn nearest_clause(nearest: &[String]) -> String {
-    if nearest.is_empty() { String::new() } else { format!(" Nearest: {}.", nearest.join(", ")) }
+fn way_on(nearest: &[String]) -> String {
+    if nearest.is_empty() { format!("Search with {ACTIVATE_TOOL}.") } else { format!("Nearest: {}.", nearest.join(", ")) }
 }

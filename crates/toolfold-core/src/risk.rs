@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::words::words;
 
 /// Verbs that undo or discard something, whatever the server claims about the tool.
-const DESTRUCTIVE_VERBS: [&str; 22] = [
+const DESTRUCTIVE_VERBS: [&str; 24] = ["clear",
     "del",
     "delete",
     "destroy",
@@ -28,7 +28,7 @@ const DESTRUCTIVE_VERBS: [&str; 22] = [
     "rmdir",
     "terminate",
     "truncate",
-    "uninstall",
+    "uninstall", "unlink",
     "wipe",
 ];
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::boilerplate::Boilerplate;
 use crate::finders::finders;
 use crate::groups::Grouping;
-use crate::names::tool_id;
+use crate::names::{portable_name, tool_id};
 use crate::parsed::{self, Audience, Defect, ParsedTool, parse_definition};
 use crate::policy::Policy;
 use crate::schema::Schema;
@@ -153,7 +153,8 @@ impl<'a> Intake<'a> {
         if !self.policy.admits(&view.name, &id) {
             return Ok(());
         }
-        if !self.seen.insert(view.name.clone()) {
+        // Two names that are shortened alike are as bad as two equal ones: a host would refuse the list.
+        if !self.seen.insert(portable_name(&id)) {
             return Err(Defect::Duplicate);
         }
         if self.rules.held.contains(&view.name) {

@@ -139,7 +139,7 @@ impl<'a> Definition<'a> {
         let (description, own_description) =
             (prose(self.description()), self.boilerplate.strip(self.description()));
         let lengths = [encoded_length(&description), encoded_length(&prose(&own_description))];
-        let least_description = lengths[1].min(PREVIEW_PROSE);
+        let least_description = lengths[1].min(PREVIEW_PROSE).min(room);
 
         let outline = OUTLINES.iter().find_map(|&(levels, choices)| {
             let detail = Detail { levels, choices, ..Detail::BARE };

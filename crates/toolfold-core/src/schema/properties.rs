@@ -12,6 +12,12 @@ const MAX_STRUCTURED_DEPTH: usize = 3;
 /// Bounds what a schema with very many nested objects adds to the stored catalog. Top-level paths are all kept.
 const MAX_NESTED_PATHS: usize = 32;
 
+/// A shape with more alternatives and parts than this counts as `any`, so that many fields sharing it stay cheap.
+const MAX_VISITED_SHAPES: usize = 1024;
+
+/// Longer lists of choices are codes, such as time zones, and say nothing of what a tool does.
+const MAX_CHOICES: usize = 64;
+
 /// One name, with every field that declares it.
 pub(crate) struct Property<'s, 'a> {
     pub(crate) name: &'a str,
@@ -96,7 +102,7 @@ impl<'a> Schema<'a> {
         paths
     }
 
-    /// The strings that an `enum` allows for one of these shapes or its items.
+    /// The first strings that an `enum` allows for one of these shapes or its items.
     pub(crate) fn choices(&self, shapes: &[ShapeId]) -> Vec<&'a str> {
         let leaves = self.leaves(shapes);
         let item_of =
@@ -105,7 +111,7 @@ impl<'a> Schema<'a> {
         let choices_of = |leaf: &Leaf<'_, 'a>| {
             if let Kind::Choices(choices) = leaf.kind { *choices } else { &[] }
         };
-        leaves.iter().chain(&items).flat_map(choices_of).filter_map(Value::as_str).collect()
+        leaves.iter().chain(&items).flat_map(choices_of).take(MAX_CHOICES).filter_map(Value::as_str).collect()
     }
 
     fn is_structured(&self, shapes: &[ShapeId]) -> bool {
@@ -132,7 +138,9 @@ impl<'a> Schema<'a> {
                 continue;
             }
             match &self.shape(id).kind {
-                Kind::Reference(number) => stack.push((self.target(*number), always_applies)),
+ Kind::Intersection(parts) | Kind::Union(parts) if visited.len() + stack.len() + parts.len() > MAX_VISITED_SHAPES => leaves.push(Leaf { kind: &Kind::Any, always_applies }),
+ Kind::Reference(_) if visited.len() > MAX_VISITED_SHAPES => leaves.push(Leaf { kind: &Kind::Any, always_applies }),
+               Kind::Reference(number) => stack.push((self.target(*number), always_applies)),
                 Kind::Intersection(parts) => {
                     stack.extend(parts.iter().rev().map(|part| (*part, always_applies)))
                 }

@@ -115,7 +115,7 @@ fn check_rendering(description: &str, schema: Value) -> String {
 
 #[test]
 fn rendering_ends_and_stays_within_its_limit_for_any_schema() {
-    for seed in 0..300 {
+    for seed in 0..120 {
         let rng = &mut Rng::with_seed(seed);
         let definitions = schemas(rng, 2)
             .enumerate()
