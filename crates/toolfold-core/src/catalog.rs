@@ -54,7 +54,9 @@ impl Catalog {
     pub fn definition(&self, tool: &Tool) -> String {
         match self.parsed_definition(tool).for_reply() {
             Fitted { text, loss: Loss::None } => text,
-            Fitted { text, .. } => format!("{text}\n  (Shortened. {ACTIVATE_TOOL} has all of it, by name.)"),
+            Fitted { text, .. } => {
+                format!("{text}\n  (Shortened. {ACTIVATE_TOOL} has all of it, by name.)")
+            }
         }
     }
 

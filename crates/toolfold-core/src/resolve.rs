@@ -249,5 +249,9 @@ pub(crate) fn settle_clashes(servers: &mut [Arc<Server>]) -> Vec<String> {
 }
 
 fn way_on(nearest: &[String]) -> String {
-    if nearest.is_empty() { format!("Search with {ACTIVATE_TOOL}.") } else { format!("Nearest: {}.", nearest.join(", ")) }
+    if nearest.is_empty() {
+        format!("Search with {ACTIVATE_TOOL}.")
+    } else {
+        format!("Nearest: {}.", nearest.join(", "))
+    }
 }

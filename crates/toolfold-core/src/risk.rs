@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::words::words;
 
 /// Verbs that undo or discard something, whatever the server claims about the tool.
-const DESTRUCTIVE_VERBS: [&str; 24] = ["clear",
+const DESTRUCTIVE_VERBS: [&str; 24] = [
+    "clear",
     "del",
     "delete",
     "destroy",
@@ -28,7 +29,8 @@ const DESTRUCTIVE_VERBS: [&str; 24] = ["clear",
     "rmdir",
     "terminate",
     "truncate",
-    "uninstall", "unlink",
+    "uninstall",
+    "unlink",
     "wipe",
 ];
 

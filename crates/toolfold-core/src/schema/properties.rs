@@ -111,7 +111,13 @@ impl<'a> Schema<'a> {
         let choices_of = |leaf: &Leaf<'_, 'a>| {
             if let Kind::Choices(choices) = leaf.kind { *choices } else { &[] }
         };
-        leaves.iter().chain(&items).flat_map(choices_of).take(MAX_CHOICES).filter_map(Value::as_str).collect()
+        leaves
+            .iter()
+            .chain(&items)
+            .flat_map(choices_of)
+            .take(MAX_CHOICES)
+            .filter_map(Value::as_str)
+            .collect()
     }
 
     fn is_structured(&self, shapes: &[ShapeId]) -> bool {
@@ -138,9 +144,15 @@ impl<'a> Schema<'a> {
                 continue;
             }
             match &self.shape(id).kind {
- Kind::Intersection(parts) | Kind::Union(parts) if visited.len() + stack.len() + parts.len() > MAX_VISITED_SHAPES => leaves.push(Leaf { kind: &Kind::Any, always_applies }),
- Kind::Reference(_) if visited.len() > MAX_VISITED_SHAPES => leaves.push(Leaf { kind: &Kind::Any, always_applies }),
-               Kind::Reference(number) => stack.push((self.target(*number), always_applies)),
+                Kind::Intersection(parts) | Kind::Union(parts)
+                    if visited.len() + stack.len() + parts.len() > MAX_VISITED_SHAPES =>
+                {
+                    leaves.push(Leaf { kind: &Kind::Any, always_applies })
+                }
+                Kind::Reference(_) if visited.len() > MAX_VISITED_SHAPES => {
+                    leaves.push(Leaf { kind: &Kind::Any, always_applies })
+                }
+                Kind::Reference(number) => stack.push((self.target(*number), always_applies)),
                 Kind::Intersection(parts) => {
                     stack.extend(parts.iter().rev().map(|part| (*part, always_applies)))
                 }

@@ -36,6 +36,7 @@ pub(super) struct Turn {
     pub(super) outbox: Option<Outbox>,
     pub(super) progress_token: Option<Json>,
     pub(super) log_level: Option<LogLevel>,
+    pub(super) client_info: Option<Json>,
 }
 
 impl Host {
@@ -47,6 +48,11 @@ impl Host {
     /// The client capabilities that the host declared.
     pub fn capabilities(&self) -> Object {
         self.0.capabilities.as_object().unwrap_or_default()
+    }
+
+    /// The name that the host gives itself, in `initialize` or in a stateless request.
+    pub fn name(&self) -> Option<String> {
+        self.0.turn.lock().client_info.as_ref()?.as_object()?.decode("name")
     }
 
     /// Whether the host declared an extension.
@@ -139,6 +145,6 @@ impl Host {
 impl Turn {
     pub(super) fn new(outbox: Outbox, meta: &Object) -> Self {
         let progress_token = meta.get("progressToken").cloned();
-        Self { outbox: Some(outbox), progress_token, log_level: None }
+        Self { outbox: Some(outbox), progress_token, ..Self::default() }
     }
 }

@@ -179,9 +179,14 @@ impl Link {
         }
     }
 
-    async fn answer_in_session(&self, request: Request, turn: Turn) -> Result<Object, RpcError> {
+    async fn answer_in_session(
+        &self,
+        request: Request,
+        mut turn: Turn,
+    ) -> Result<Object, RpcError> {
         let Request { method, params, .. } = request;
         if method == "initialize" {
+            turn.client_info = params.get("clientInfo").cloned();
             *self.handshake.lock() = Some(negotiate(&params));
         }
         // Like most servers, we also answer a host that skipped the handshake.

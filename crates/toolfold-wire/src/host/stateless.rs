@@ -112,10 +112,11 @@ async fn dispatch(
 /// Checks and removes the keys that describe the host; upstreams get their own.
 fn take_context(meta: &mut Object, outbox: Outbox) -> Result<(Json, Turn), RpcError> {
     let (capabilities, log_level) = check_context(meta)?;
-    for key in [VERSION_KEY, CAPABILITIES_KEY, LOG_LEVEL_KEY, CLIENT_INFO_KEY] {
+    let client_info = meta.remove(CLIENT_INFO_KEY);
+    for key in [VERSION_KEY, CAPABILITIES_KEY, LOG_LEVEL_KEY] {
         meta.remove(key);
     }
-    Ok((capabilities, Turn { log_level, ..Turn::new(outbox, meta) }))
+    Ok((capabilities, Turn { log_level, client_info, ..Turn::new(outbox, meta) }))
 }
 
 /// Adds what this revision requires of a result and an older upstream left out.

@@ -119,7 +119,7 @@ impl Service for Proxy {
         self.greet(host);
         let described =
             Object::new().with("capabilities", groups::declare(self.session.capabilities()));
-        match self.tools.instructions().filter(|_| !groups::is_negotiated(host)) {
+        match self.tools.instructions(host).filter(|_| !groups::is_negotiated(host)) {
             Some(instructions) => described.with("instructions", Json::of(&instructions)),
             None => described,
         }

@@ -15,6 +15,8 @@ pub(super) const CHANGED: &str = "notifications/tools/list_changed";
 const RELISTING_WAIT: Duration = Duration::from_millis(1000);
 /// Some hosts need a moment more before the new tools are in their next model request.
 const ADOPTION_WAIT: Duration = Duration::from_millis(100);
+/// By default these hide even the advertisement until the model searches, but do show instructions.
+const DEFERRING_HOSTS: [&str; 2] = ["codex-", "qwen-"];
 
 pub(super) struct ToolLister {
     session: Session,
@@ -113,7 +115,7 @@ impl ToolLister {
     }
 
     /// A flat list has no activation to bring the servers' instructions, so the handshake does.
-    pub(super) fn instructions(&self) -> Option<String> {
+    pub(super) fn instructions(&self, host: &Host) -> Option<String> {
         let catalog = self.session.stored_catalog();
         let is_flat = match self.session.engine().config().mode {
             Mode::Auto => self
@@ -123,11 +125,11 @@ impl ToolLister {
                 .map_or_else(|| catalog.fits_flat(), |it| it == Mode::Flat),
             mode => mode == Mode::Flat,
         };
-        let servers = catalog.servers().iter().filter(|_| is_flat);
-        let headed: Vec<_> = servers
-            .filter_map(|it| Some(format!("## {}\n{}", it.name(), it.instructions()?)))
-            .collect();
-        (!headed.is_empty()).then(|| headed.join("\n\n"))
+        let defers =
+            host.name().is_some_and(|name| DEFERRING_HOSTS.iter().any(|it| name.starts_with(it)));
+        let headline = (defers && !is_flat).then(|| catalog.headline());
+        let upstreams = catalog.instructions(if is_flat { Mode::Flat } else { Mode::Fold });
+        headline.into_iter().chain(upstreams).reduce(|first, rest| format!("{first}\n\n{rest}"))
     }
 
     /// Revision 2026-07-28 forbids a list that changes with use, so only a session can grow.
