@@ -105,12 +105,7 @@ impl Catalog {
         let flat = self.is_flat(mode);
         let unfolded = self.servers().iter().filter(|server| flat || server.listed_whole);
         let sections = unfolded.filter_map(|server| {
-            let text = clean_text(server.instructions()?);
-            Some(if self.servers().len() == 1 {
-                text
-            } else {
-                format!("## {}\n{text}", server.name())
-            })
+            Some(format!("## {}\n{}", server.name(), clean_text(server.instructions()?)))
         });
         Some(sections.collect::<Vec<_>>().join("\n\n")).filter(|text| !text.is_empty())
     }

@@ -60,6 +60,26 @@ fn a_folded_group_brings_its_servers_instructions_when_it_is_activated() {
 }
 
 #[test]
+fn only_a_host_that_defers_is_told_the_servers_in_the_handshake() {
+    let mut rig = Rig::new();
+    rig.server("mail", Script::default());
+    rig.server("wiki", Script::default());
+    let headline = json!("Call activate_mcp_tools to find tools for: mail, wiki");
+    for (name, expected) in [("codex-mcp-client", headline), ("opencode", json!(null))] {
+        let (client, mut host) = (json!({"name": name, "version": "0"}), rig.sync().serve(&[]));
+        let stateless = json!({"_meta": {
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientCapabilities": {},
+            "io.modelcontextprotocol/clientInfo": client,
+        }});
+        let handshake =
+            json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+        assert_eq!(host.request("server/discover", stateless).result()["instructions"], expected);
+        assert_eq!(host.request("initialize", handshake).result()["instructions"], expected);
+    }
+}
+
+#[test]
 fn auto_passes_a_small_catalog_through_and_folds_a_large_one() {
     let mut rig = Rig::new();
     rig.config["mode"] = json!("auto");
