@@ -18,5 +18,7 @@ pub use config::{
 pub use engine::{Engine, Generation, LocalTools, UnknownProfile};
 pub use home::{Home, NoHome};
 pub use secrets::Secrets;
-pub use session::{CallError, CallEvent, CallOutcome, Observer, Session, SyncReport, text_result};
+pub use session::{
+    CallError, CallEvent, CallOutcome, Observer, Session, SyncReport, text_result, unwrap_call,
+};
 pub use upstream::{Recursion, check_for_recursion};

@@ -8,6 +8,7 @@ mod observer;
 mod offers;
 mod relay;
 mod tasks;
+mod wrapper;
 
 use std::{
     collections::BTreeMap,
@@ -25,6 +26,7 @@ pub use self::{
     discovery::SyncReport,
     error::{CallError, text_result},
     observer::{CallEvent, CallOutcome, Observer},
+    wrapper::unwrap_call,
 };
 use crate::{
     Engine, Generation,

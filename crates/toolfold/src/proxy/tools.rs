@@ -1,12 +1,10 @@
 //! `tools/call`: activation, the three call tools, and tools named directly.
 
 use toolfold_core::{ACTIVATE_TOOL, Activation, Risk, Via};
-use toolfold_runtime::{CallError, text_result};
+use toolfold_runtime::{CallError, text_result, unwrap_call};
 use toolfold_wire::{Host, Json, Object, RpcError};
 
 use super::Proxy;
-
-const CALL_SHAPE: &str = r#"{"name": "<server>__<tool>", "arguments": {…}}"#;
 
 impl Proxy {
     pub(super) async fn call_tool(
@@ -22,13 +20,9 @@ impl Proxy {
         }
         let (name, via) = match Risk::from_caller(&name) {
             None => (name, Via::Direct),
-            Some(risk) => match unwrap_call(&mut params) {
+            Some(risk) => match unwrap_call(risk, &mut params) {
                 Ok(inner_name) => (inner_name, Via::Caller(risk)),
-                Err(fault) => {
-                    return Ok(error_result(&format!(
-                        "Nothing was run: {fault}. {name} takes {CALL_SHAPE}."
-                    )));
-                }
+                Err(fault) => return Ok(error_result(&fault)),
             },
         };
         match self.session.call(&name, via, params, host).await {
@@ -49,35 +43,6 @@ impl Proxy {
         };
         self.tools.grow(&reply.tools, host).await;
         if reply.is_error { error_result(&reply.text) } else { text_result(&reply.text) }
-    }
-}
-
-/// Turns a call tool's `params` into those of the call inside, and gives that call's name.
-fn unwrap_call(params: &mut Object) -> Result<String, String> {
-    let as_text = || Object::parse(params.string("arguments")?.into_owned()).ok();
-    let mut wrapper = params.object("arguments").or_else(as_text).unwrap_or_default();
-    if wrapper.doubles("name") || wrapper.doubles("arguments") {
-        return Err("`name` or `arguments` is given twice".to_owned());
-    }
-    let name = wrapper.decode("name").ok_or("`name` is missing")?;
-    wrapper.remove("name");
-    params.remove("arguments");
-    match wrapper.object("arguments") {
-        Some(arguments) => params.set_object("arguments", arguments),
-        None => {
-            wrapper.get("arguments").into_iter().for_each(|it| params.set("arguments", it.clone()))
-        }
-    }
-    // Running the tool without what was put beside `arguments` could do something else than was
-    // meant, such as act on everything for want of a filter. Gemini CLI adds the one parameter.
-    let stray = wrapper.iter().filter(|(key, value)| {
-        !matches!(*key, "arguments" | "wait_for_previous") && !value.is_null()
-    });
-    match stray.map(|(key, _)| format!("{key:.60}")).take(10).collect::<Vec<_>>() {
-        keys if keys.is_empty() => Ok(name),
-        keys => {
-            Err(format!("the tool's parameters ({}) belong inside `arguments`", keys.join(", ")))
-        }
     }
 }
 
