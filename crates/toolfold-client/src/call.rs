@@ -1,13 +1,13 @@
 //! A call of the model, read against the catalog and run through the session.
 
 use toolfold_core::{ACTIVATE_TOOL, Catalog, Refusal, Risk, Via};
-use toolfold_runtime::{CallError, Session};
+use toolfold_runtime::{CallError, Session, unwrap_call};
 use toolfold_wire::{Host, Json, Object};
 
 use crate::{
     Api, Output,
-    api::{Function, INVALID_ARGUMENTS, Invocation},
-    json::{Members, object},
+    api::{Function, INVALID_ARGUMENTS, Invocation, replayable_arguments},
+    json::object,
     toolbox::visible_tool,
 };
 
@@ -22,6 +22,8 @@ pub struct Call {
     arguments: Json,
     risk: Risk,
     via: Via,
+    /// Why it cannot be run, for the model.
+    pub(crate) fault: Option<String>,
 }
 
 /// What came of a call.
@@ -62,20 +64,26 @@ impl Call {
     }
 
     pub(crate) fn read(invocation: Invocation, api: Api, catalog: &Catalog) -> Self {
-        let written = Object::parse(invocation.arguments.as_str()).unwrap_or_else(|_| {
-            Object::new().with(INVALID_ARGUMENTS, Json::of(&invocation.arguments))
-        });
-        let (tool, arguments) = (invocation.name.clone(), written.text());
-        let mut call =
-            Self { invocation, tool, arguments, risk: Risk::Read, via: Via::Caller(Risk::Read) };
-        if call.is_activation() || call.fault().is_some() {
+        let written = replayable_arguments(&invocation.arguments);
+        let mut call = Self {
+            tool: invocation.name.clone(),
+            fault: explain_invalid(&written),
+            arguments: written,
+            risk: Risk::Read,
+            via: Via::Caller(Risk::Read),
+            invocation,
+        };
+        if call.is_activation() || call.fault.is_some() {
             return call;
         }
         let caller = Risk::from_caller(&call.tool);
-        if caller.is_some() {
-            call.tool = written.text_at("name");
-            call.arguments =
-                written.get("arguments").cloned().unwrap_or_else(|| Object::new().text());
+        if let Some(caller) = caller {
+            let mut params = object! { "arguments": call.arguments };
+            match unwrap_call(caller, &mut params) {
+                Ok(tool) => call.tool = tool,
+                Err(fault) => return Self { fault: Some(fault), ..call },
+            }
+            call.arguments = params.remove("arguments").unwrap_or_else(|| Object::new().text());
         }
         let resolved = match caller {
             Some(risk) => catalog.resolve(&call.tool, Via::Caller(risk)),
@@ -90,15 +98,6 @@ impl Call {
             call.arguments = restored.text();
         }
         call
-    }
-
-    /// Why the call cannot be run, if its arguments are no JSON object.
-    pub(crate) fn fault(&self) -> Option<Output> {
-        let text = self.arguments.as_object()?.string(INVALID_ARGUMENTS)?.into_owned();
-        let reason = Object::parse(text).err()?;
-        let message =
-            format!("The arguments are not a JSON object ({reason}). Nothing ran; call again.");
-        Some(Output::error(message))
     }
 
     pub(crate) async fn send(&self, session: &Session) -> Output {
@@ -118,6 +117,10 @@ impl Call {
             Ok(result) => Output::from_result(&result),
             // This refusal names a call tool, which a model with real tools does not have.
             Err(CallError::Refused(Refusal::TooStrong { .. })) if is_direct => grown(),
+            Err(CallError::Upstream(error)) => {
+                let data = error.data().map(|data| format!("\n{}", data.text()));
+                Output::error(error.to_string() + &data.unwrap_or_default())
+            }
             Err(error) => Output::error(error.to_string()),
         }
     }
@@ -127,4 +130,10 @@ impl From<Output> for Outcome {
     fn from(output: Output) -> Self {
         Self { output, activated: Vec::new() }
     }
+}
+
+fn explain_invalid(arguments: &Json) -> Option<String> {
+    let written: String = arguments.as_object()?.decode(INVALID_ARGUMENTS)?;
+    let reason = Object::parse(written).err()?;
+    Some(format!("The arguments are not a JSON object ({reason}). Nothing ran; call again."))
 }

@@ -80,10 +80,10 @@ impl Output {
 
     /// Puts a notice in place of each medium that the model cannot take, which would otherwise
     /// fail this request and every later one.
-    pub(crate) fn keep_media(&mut self, is_accepted: impl Fn(&str) -> bool) {
+    pub(crate) fn keep_media(&mut self, is_accepted: impl Fn(&str, &str) -> bool) {
         for part in &mut self.parts {
             if let Part::Media { mime_type, data } = part
-                && !is_accepted(mime_type)
+                && !is_accepted(mime_type, data)
             {
                 let bytes = data.trim_end_matches('=').len() * 3 / 4;
                 *part = Part::Text(format!(

@@ -15,6 +15,8 @@ use crate::{
 
 /// The API requires a limit. Every model that can defer tools allows this one.
 const DEFAULT_MAX_TOKENS: u64 = 16_384;
+/// The API refuses a larger image, and measures it in base64.
+const MAX_IMAGE_BYTES: usize = 5 << 20;
 
 pub(super) struct Anthropic;
 
@@ -45,8 +47,8 @@ impl Dialect for Anthropic {
         10_000
     }
 
-    fn accepts(&self, mime_type: &str) -> bool {
-        mime_type == PDF || IMAGE_TYPES.contains(&mime_type)
+    fn accepts(&self, mime_type: &str, data: &str) -> bool {
+        mime_type == PDF || (IMAGE_TYPES.contains(&mime_type) && data.len() <= MAX_IMAGE_BYTES)
     }
 
     fn declare(&self, function: Function) -> Object {

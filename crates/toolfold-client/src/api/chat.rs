@@ -49,7 +49,7 @@ impl Dialect for Chat {
         128
     }
 
-    fn accepts(&self, mime_type: &str) -> bool {
+    fn accepts(&self, mime_type: &str, _: &str) -> bool {
         IMAGE_TYPES.contains(&mime_type)
     }
 

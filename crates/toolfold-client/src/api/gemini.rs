@@ -28,7 +28,7 @@ impl Dialect for Gemini {
         512
     }
 
-    fn accepts(&self, mime_type: &str) -> bool {
+    fn accepts(&self, mime_type: &str, _: &str) -> bool {
         matches!(mime_type, "image/png" | "image/jpeg" | "image/webp" | PDF)
     }
 

@@ -52,8 +52,8 @@ pub(crate) trait Dialect: Sync {
     fn history_member(&self) -> &'static str;
     /// How many tools a request may declare.
     fn max_tools(&self) -> usize;
-    /// Whether a tool's result may hold this kind of medium.
-    fn accepts(&self, mime_type: &str) -> bool;
+    /// Whether a tool's result may hold this medium, whose `data` is in base64.
+    fn accepts(&self, mime_type: &str, data: &str) -> bool;
     /// One tool, as the API declares it.
     fn declare(&self, function: Function) -> Object;
     /// The arguments under the tool's own names, if [`Self::declare`] changed any of them.
@@ -201,7 +201,7 @@ pub(crate) fn error_message(body: &Object) -> Option<String> {
 }
 
 /// The model's arguments if they are a JSON object, and otherwise an object that stands for them.
-fn replayable_arguments(text: &str) -> Json {
+pub(crate) fn replayable_arguments(text: &str) -> Json {
     match Object::parse(text) {
         Ok(arguments) => arguments.text(),
         Err(_) if matches!(text.trim(), "" | "null") => Object::new().text(),

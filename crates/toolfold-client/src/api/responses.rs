@@ -31,7 +31,7 @@ impl Dialect for Responses {
         usize::MAX
     }
 
-    fn accepts(&self, mime_type: &str) -> bool {
+    fn accepts(&self, mime_type: &str, _: &str) -> bool {
         mime_type == PDF || IMAGE_TYPES.contains(&mime_type)
     }
 

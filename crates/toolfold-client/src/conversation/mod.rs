@@ -3,10 +3,10 @@
 mod rebuild;
 mod state;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde::Serialize;
-use toolfold_core::{Activation, Catalog, Mode};
+use toolfold_core::{Activation, Mode};
 use toolfold_runtime::Session;
 use toolfold_wire::{Json, Object};
 
@@ -16,7 +16,7 @@ use crate::{
     api::{self, Answer, Dialect, Item, NOTE},
     json::{Members, ToJson, Verbatim},
     options::author_object,
-    toolbox::{self, Occasion, Toolbox},
+    toolbox::{Occasion, Toolbox, View},
 };
 
 const INTERRUPTED: &str = "This call was interrupted. It may or may not have taken effect.";
@@ -58,13 +58,6 @@ pub struct Conversation {
     state: State,
     /// The catalog of which the model has had the news.
     view: Option<Arc<View>>,
-}
-
-/// A catalog, and what is derived from all of its tools, once and on first need.
-struct View {
-    catalog: Arc<Catalog>,
-    deferrable: OnceLock<Vec<(String, Json)>>,
-    whole_tokens: OnceLock<usize>,
 }
 
 impl Conversation {
@@ -140,6 +133,7 @@ impl Conversation {
     pub fn append(&mut self, message: &impl Serialize) -> Result<(), Error> {
         let message = author_object(message)?;
         self.fail_pending(ABANDONED);
+        self.catch_up();
         self.flush();
         self.state.messages.push(Verbatim(message.text()));
         Ok(())
@@ -210,8 +204,8 @@ impl Conversation {
     pub async fn run(&mut self, call: &Call) -> Result<Outcome, Error> {
         let position = self.position(call)?;
         self.record(position, Output::error(INTERRUPTED));
-        let outcome = match call.fault() {
-            Some(fault) => fault.into(),
+        let outcome = match &call.fault {
+            Some(fault) => Output::error(fault).into(),
             None if call.is_activation() => self.activate(position, call.arguments()).await,
             None => {
                 self.state.toolbox.touch(&self.session.catalog(), call.tool());
@@ -239,16 +233,17 @@ impl Conversation {
             return Err(Error::Invalid(message));
         }
         self.check_answered()?;
-        let view = self.catch_up();
+        // News waits for the user's side to have something to send, so that it never comes between
+        // a paused reply and its continuation.
+        let view = match &self.state.outbox {
+            outbox if outbox.answers.is_empty() && outbox.texts.is_empty() => self.last_view(),
+            _ => self.catch_up(),
+        };
         self.flush();
 
         let toolbox = &self.state.toolbox;
-        let deferrable = || {
-            &view.deferrable.get_or_init(|| toolbox::deferrable(toolbox.options.api, &view.catalog))
-                [..]
-        };
         let own = api::declarations(&body);
-        let mut declarations = toolbox.declarations(deferrable);
+        let mut declarations = toolbox.declarations(&view);
         declarations.retain(|(name, _)| own.iter().all(|(own, _)| own != name));
         let mut tools: Vec<Json> = body.objects_at("tools").iter().map(Object::text).collect();
         tools
@@ -278,32 +273,26 @@ impl Conversation {
         Outcome { output, activated: loading.callable }
     }
 
-    /// Queues the news of a changed catalog. It waits for the user's side to have something to
-    /// send, so that it never comes between a paused reply and its continuation.
+    /// Queues the news of a changed catalog.
     fn catch_up(&mut self) -> Arc<View> {
         let catalog = self.session.catalog();
-        if let Some(view) = self.view.as_ref().filter(|view| Arc::ptr_eq(&view.catalog, &catalog)) {
-            return Arc::clone(view);
-        }
-        let view =
-            Arc::new(View { catalog, deferrable: OnceLock::new(), whole_tokens: OnceLock::new() });
-        let State { toolbox, outbox, .. } = &mut self.state;
-        if !outbox.answers.is_empty() || !outbox.texts.is_empty() {
-            toolbox.catch_up(&view.catalog, outbox);
-            self.view = Some(Arc::clone(&view));
-        }
-        view
+        let known = self.view.take().filter(|view| Arc::ptr_eq(view.catalog(), &catalog));
+        let view = known.unwrap_or_else(|| {
+            self.state.toolbox.catch_up(&catalog, &mut self.state.outbox);
+            Arc::new(View::of(catalog))
+        });
+        Arc::clone(self.view.insert(view))
+    }
+
+    fn last_view(&self) -> Arc<View> {
+        self.view.clone().unwrap_or_else(|| Arc::new(View::of(self.session.catalog())))
     }
 
     fn hidden_tokens(&self) -> i64 {
         if self.state.toolbox.mode() == Mode::Flat {
             return 0;
         }
-        let whole = match &self.view {
-            Some(view) => *view.whole_tokens.get_or_init(|| toolbox::whole_tokens(&view.catalog)),
-            None => toolbox::whole_tokens(&self.session.catalog()),
-        };
-        whole as i64 - self.state.toolbox.tokens() as i64
+        self.last_view().whole_tokens() as i64 - self.state.toolbox.tokens() as i64
     }
 
     /// Moves what the user's side has gathered into the history, where it never changes again.
@@ -313,7 +302,9 @@ impl Conversation {
     }
 
     fn record(&mut self, position: usize, mut output: Output) {
-        output.keep_media(|mime_type| self.options().media && self.dialect().accepts(mime_type));
+        output.keep_media(|mime_type, data| {
+            self.options().media && self.dialect().accepts(mime_type, data)
+        });
         self.state.outbox.answers[position].output = Some(output);
     }
 

@@ -7,6 +7,7 @@ mod changes;
 mod loading;
 mod preactivation;
 mod recovery;
+mod view;
 
 use std::collections::BTreeMap;
 
@@ -14,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use toolfold_core::{ACTIVATE_TOOL, Catalog, Mode, Refusal, Risk, Tool, Via};
 use toolfold_wire::{Json, Object};
 
-pub(crate) use self::loading::Occasion;
 use self::preactivation::pointed_at;
+pub(crate) use self::{loading::Occasion, view::View};
 use crate::{
     Api, Error, Method, Options,
     api::Function,
@@ -24,7 +25,8 @@ use crate::{
 
 /// Half of the 32 MB that Anthropic takes in a request, leaving the rest to the conversation.
 const MAX_DEFERRED_BYTES: usize = 16 << 20;
-/// Of definitions without their white space, under o200k. An estimate spares authors a tokeniser.
+/// Of definitions without their white space, under o200k: within a tenth on real catalogs.
+/// An estimate spares authors a tokeniser.
 const BYTES_PER_TOKEN: usize = 4;
 const DEFER: &str = "defer_loading";
 
@@ -110,11 +112,8 @@ impl Toolbox {
         if count > limit { Err(Error::TooManyTools { api, count, limit }) } else { Ok(toolbox) }
     }
 
-    /// The declarations of a request's `tools`, by name. `deferrable` gives the catalog's.
-    pub(crate) fn declarations<'a>(
-        &'a self,
-        deferrable: impl FnOnce() -> &'a [(String, Json)],
-    ) -> Vec<(&'a str, Json)> {
+    /// The declarations of a request's `tools`, by name.
+    pub(crate) fn declarations<'a>(&'a self, view: &'a View) -> Vec<(&'a str, Json)> {
         let mut eager: Vec<_> =
             self.shown.iter().filter(|(_, shown)| shown.place.is_eager()).collect();
         eager.sort_by_key(|(_, shown)| shown.arrived);
@@ -126,7 +125,7 @@ impl Toolbox {
         // A deferred tool may come, change or go until it is first referenced. So the others follow
         // the catalog, and are left out altogether when there are too many.
         let mut deferred = BTreeMap::new();
-        let all = deferrable();
+        let all = view.deferrable(self.options.api);
         let bytes: usize = all.iter().map(|(_, declaration)| declaration.text().len()).sum();
         if all.len() + self.shown.len() <= self.options.api.dialect().max_tools()
             && bytes <= MAX_DEFERRED_BYTES
@@ -217,25 +216,6 @@ pub(crate) fn visible_tool<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a T
         Err(Refusal::Pinned { .. }) => catalog.resolve(name, Via::Direct),
         resolved => resolved,
     }
-}
-
-/// Every tool of the catalog as a deferred declaration, by name.
-pub(crate) fn deferrable(api: Api, catalog: &Catalog) -> Vec<(String, Json)> {
-    catalog
-        .tools()
-        .map(|tool| (tool.listed_name().to_owned(), defer(&declare(api, tool))))
-        .collect()
-}
-
-/// About how many tokens it would take to show the model every tool.
-pub(crate) fn whole_tokens(catalog: &Catalog) -> usize {
-    let of_tool = |tool: &Tool| {
-        let definition = Object::parse(tool.json()).unwrap_or_default();
-        let shown =
-            ["description", "inputSchema"].into_iter().filter_map(|name| definition.get(name));
-        estimate_tokens(tool.id()) + shown.map(|json| estimate_tokens(json.text())).sum::<usize>()
-    };
-    catalog.tools().map(of_tool).sum()
 }
 
 fn is_own_tool(name: &str) -> bool {

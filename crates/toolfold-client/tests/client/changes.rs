@@ -1,6 +1,7 @@
 //! A catalog that changes under a conversation.
 
-use toolfold_client::{Api, Method, Options};
+use serde_json::json;
+use toolfold_client::{Api, Conversation, Method, Options, Stop};
 
 use crate::{
     fixture::*,
@@ -81,4 +82,20 @@ async fn a_new_tool_reaches_a_conversation_that_has_nothing_to_activate() {
         talk.turn("Second").await;
         assert_eq!(talk.last_body().matches("Ring the bell.").count(), 1);
     }
+}
+
+#[tokio::test]
+async fn news_goes_with_the_users_next_message_and_not_into_a_paused_reply() {
+    let office = Office::with_config(r#"{"mode": "flat", "mcpServers": {}}"#).await;
+    let mut conversation =
+        Conversation::new(&office.session, Options::new(Api::Anthropic)).unwrap();
+    conversation.say("Search the web").unwrap();
+    conversation.request(&json!({})).unwrap();
+    let paused = json!({ "content": [{ "type": "server_tool_use" }], "stop_reason": "pause_turn" });
+    assert_eq!(conversation.receive(&paused.to_string()).unwrap().stop, Stop::Paused);
+    office.install("bell", &[definition("ring", "Ring the bell.", &[])]);
+    assert!(!conversation.request(&json!({})).unwrap().contains("Ring the bell."));
+    conversation.append(&json!({ "role": "user", "content": "A message of my own" })).unwrap();
+    let body = conversation.request(&json!({})).unwrap();
+    assert!(body.contains("Ring the bell.") && body.contains("A message of my own"));
 }

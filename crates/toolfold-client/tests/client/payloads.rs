@@ -198,3 +198,14 @@ async fn a_schema_keeps_its_meaning_and_its_numbers() {
         rules::list(&talk.last_request()["tools"])[1]
     );
 }
+
+#[tokio::test]
+async fn an_image_past_anthropics_limit_is_named_instead() {
+    let mut output = Output::default();
+    output
+        .parts
+        .push(Part::Media { mime_type: "image/png".into(), data: "AAAA".repeat(1_500_000) });
+    let sent = as_sent(Options::new(Api::Anthropic), output).await;
+    let expected = "[4500000 bytes of image/png, which you cannot be shown]";
+    assert_eq!(sent[0]["content"][0]["content"], json!([{ "type": "text", "text": expected }]));
+}

@@ -107,3 +107,14 @@ async fn an_approval_does_not_cover_a_tool_that_has_become_stronger_meanwhile() 
         assert!(talk.last_body().contains("shed__tidy has just changed, so it was not run."));
     }
 }
+
+#[tokio::test]
+async fn a_call_tool_runs_nothing_when_parameters_stand_beside_its_arguments() {
+    let office = Office::open().await;
+    let stray = call("call_read_tool", r#"{"name":"tracker__list_tickets","project":"SHOP"}"#);
+    let mut talk =
+        office.talk(Options::new(Api::Chat).with_method(Method::Stable), [stray, Step::Say("Oh.")]);
+    talk.turn("List").await;
+    assert_eq!(office.take_calls(), []);
+    assert!(talk.last_body().contains("(project) belong inside `arguments`"));
+}

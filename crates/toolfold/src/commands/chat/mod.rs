@@ -65,9 +65,11 @@ struct Chat {
     screen: Screen,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 enum Ending {
     Answered,
+    /// The model has had its say, but not all of it.
+    Curtailed,
     Failed,
     Cancelled,
 }
@@ -106,7 +108,7 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
         };
         Ok(match chat.turn(Some(&prompt)).await {
             Ending::Answered => ExitCode::SUCCESS,
-            Ending::Failed => ExitCode::FAILURE,
+            Ending::Curtailed | Ending::Failed => ExitCode::FAILURE,
             Ending::Cancelled => ExitCode::from(INTERRUPTED),
         })
     };
@@ -144,12 +146,12 @@ impl Chat {
                     );
                 }
                 "/retry" if is_unfinished => {
-                    is_unfinished = self.turn(None).await != Ending::Answered
+                    is_unfinished = self.turn(None).await.can_be_taken_up()
                 }
                 "/undo" | "/retry" => screen::remark("There is no such turn."),
                 message => {
                     self.earlier = Some(self.conversation.clone());
-                    is_unfinished = self.turn(Some(message)).await != Ending::Answered;
+                    is_unfinished = self.turn(Some(message)).await.can_be_taken_up();
                     if is_unfinished {
                         screen::remark("Go on with a message, /retry or /undo.");
                     }
@@ -177,11 +179,12 @@ impl Chat {
         };
         let (ending, complaint) = match outcome {
             None => (Ending::Cancelled, Some("Cancelled.".to_owned())),
-            Some(Ok(Stop::Truncated)) => {
-                (Ending::Failed, Some("The reply reached the model's limit on tokens.".to_owned()))
-            }
+            Some(Ok(Stop::Truncated)) => (
+                Ending::Curtailed,
+                Some("The reply reached the model's limit on tokens.".to_owned()),
+            ),
             Some(Ok(Stop::Blocked(reason))) => {
-                (Ending::Failed, Some(format!("The provider ended the reply: {reason}")))
+                (Ending::Curtailed, Some(format!("The provider ended the reply: {reason}")))
             }
             Some(Ok(_)) => (Ending::Answered, None),
             Some(Err(error)) => (Ending::Failed, Some(explain(error))),
@@ -192,6 +195,12 @@ impl Chat {
 
     fn undo(&mut self) -> bool {
         self.earlier.take().map(|earlier| self.conversation = earlier).is_some()
+    }
+}
+
+impl Ending {
+    fn can_be_taken_up(self) -> bool {
+        matches!(self, Self::Failed | Self::Cancelled)
     }
 }
 
