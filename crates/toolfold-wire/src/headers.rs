@@ -122,9 +122,10 @@ fn mirrored(
     let path = path.filter(|path| !path.is_empty());
     let path = path.ok_or(InvalidAnnotation("is not on a plain property"))?.to_vec();
     let types = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), |it| it);
-    if !types
-        .iter()
-        .all(|it| matches!(it.as_str(), Some("string" | "integer" | "boolean" | "null")))
+    // An optional parameter may also be null, but `null` is no primitive of its own.
+    let mut types = types.iter().filter(|it| *it != "null").peekable();
+    if types.peek().is_none()
+        || !types.all(|it| matches!(it.as_str(), Some("string" | "integer" | "boolean")))
     {
         return Err(InvalidAnnotation("is not on a string, an integer or a boolean"));
     }

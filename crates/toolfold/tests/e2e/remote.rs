@@ -126,6 +126,20 @@ fn a_stateless_call_mirrors_its_body_in_headers_and_an_invalid_annotation_costs_
 }
 
 #[test]
+fn only_a_parameter_that_can_hold_a_primitive_may_be_mirrored() {
+    let types = [json!(["integer", "null"]), json!("null"), json!([]), json!(["string", "array"])];
+    let tools = types.iter().enumerate().map(|(number, kind)| {
+        let mut tool = tool(&format!("t{number}"));
+        tool["inputSchema"]["properties"] = json!({"a": {"type": kind, "x-mcp-header": "A"}});
+        tool
+    });
+    let script = Script::with_tools(tools).in_era(Era::Stateless);
+    let ran = rig_with(move |exchange| exchange.follow(&script, &[])).run(&["sync"]);
+    assert_mentions(&ran.stderr, &["skipped t1", "skipped t2", "skipped t3"]);
+    assert_mentions(&ran.stdout, &["1 tool from"]);
+}
+
+#[test]
 fn cancelling_a_stateless_call_closes_its_stream() {
     let stream = Arc::new(Mutex::new(None));
     let held = stream.clone();
