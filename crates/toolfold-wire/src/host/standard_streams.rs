@@ -12,21 +12,17 @@ use std::{
         unix::fs::FileTypeExt,
     },
     pin::Pin,
-    sync::Arc,
-    task::{Context, Poll, ready},
+    task::{Context, Poll},
 };
 
-use tokio::{
-    io::{AsyncWrite, Interest, unix::AsyncFd},
-    net::unix::pipe,
-};
+use tokio::{io::AsyncWrite, net::unix::pipe};
 
 use super::stdio::{Input, Output};
 
 struct Writer {
-    file: Arc<File>,
-    /// Present only while the other end has no room.
-    registration: Option<AsyncFd<Arc<File>>>,
+    file: File,
+    /// A registered copy, kept only while the other end has no room.
+    waiting: Option<pipe::Sender>,
 }
 
 pub(super) fn open() -> io::Result<(Input, Output)> {
@@ -35,7 +31,7 @@ pub(super) fn open() -> io::Result<(Input, Output)> {
         None => Box::new(tokio::io::stdin()),
     };
     let output: Output = match pollable(io::stdout().as_fd())? {
-        Some(file) => Box::new(Writer { file: Arc::new(file), registration: None }),
+        Some(file) => Box::new(Writer { file, waiting: None }),
         None => Box::new(tokio::io::stdout()),
     };
     Ok((input, output))
@@ -59,22 +55,20 @@ impl AsyncWrite for Writer {
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
         loop {
-            match (&*self.file).write(bytes) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-                written => return Poll::Ready(written),
+            if let Some(waiting) = &mut self.waiting {
+                return Pin::new(waiting).poll_write(context, bytes);
             }
-            match &self.registration {
-                Some(registration) => ready!(registration.poll_write_ready(context))?.clear_ready(),
-                None => {
-                    self.registration =
-                        Some(AsyncFd::with_interest(self.file.clone(), Interest::WRITABLE)?)
+            match self.file.write(bytes) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    self.waiting = Some(pipe::Sender::from_file_unchecked(self.file.try_clone()?)?);
                 }
+                written => return Poll::Ready(written),
             }
         }
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.registration = None;
+        self.waiting = None;
         Poll::Ready(Ok(()))
     }
 
