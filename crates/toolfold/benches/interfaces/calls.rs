@@ -18,13 +18,23 @@ const ROUNDS: u64 = 5;
 type Load = (usize, u64, u64);
 
 const SMALL: Load = (100, 1, 2000);
-const LOADS: [Load; 6] = [SMALL, (100, 100, 40), (100, 1000, 4), (100_000, 1, 100), (2_000_000, 1, 6), (20_000_000, 1, 1)];
+const LOADS: [Load; 6] = [
+    SMALL,
+    (100, 100, 40),
+    (100, 1000, 4),
+    (100_000, 1, 100),
+    (2_000_000, 1, 6),
+    (20_000_000, 1, 1),
+];
 
 pub(crate) fn print(sets: &[Vec<Catalog>]) -> Result<()> {
     println!("\nCalls, as Toolfold / the floor:\n");
-    println!("| Servers / tools | Bytes each way | In flight | CPU per call, µs | Time per call, µs | Peak MB |");
+    println!(
+        "| Servers / tools | Bytes each way | In flight | CPU per call, µs | Time per call, µs | Peak MB |"
+    );
     println!("|---|--:|--:|--:|--:|--:|");
-    let size = |set: &&Vec<Catalog>| set.iter().map(|catalog| catalog.tools.len() + 1).sum::<usize>();
+    let size =
+        |set: &&Vec<Catalog>| set.iter().map(|catalog| catalog.tools.len() + 1).sum::<usize>();
     print_loads(sets.iter().min_by_key(size).context("there is a set")?, &LOADS)?;
     if sets.len() > 1 {
         print_loads(sets.iter().max_by_key(size).context("there is a set")?, &[SMALL])?;
@@ -37,7 +47,10 @@ fn print_loads(set: &[Catalog], loads: &[Load]) -> Result<()> {
     installation.run(&["sync"])?;
     for &(bytes, in_flight, bursts) in loads {
         let params = params(bytes);
-        let mut sides = [Host::start(installation.toolfold(&["serve"]))?.0, Host::start(installation.floor()?)?.0];
+        let mut sides = [
+            Host::start(installation.toolfold(&["serve"]))?.0,
+            Host::start(installation.floor()?)?.0,
+        ];
         let (mut cpu, mut times) = ([Duration::ZERO; 2], [Vec::new(), Vec::new()]);
         for host in &mut sides {
             host.request("tools/call", &params)?;
@@ -64,7 +77,11 @@ fn print_loads(set: &[Catalog], loads: &[Load]) -> Result<()> {
 /// Structured rows, which cost more to pass over than one long string does.
 fn params(bytes: usize) -> String {
     const ROW_BYTES: usize = 56;
-    let row = |id: usize| json!({"id": id, "name": format!("row {id}"), "ok": true, "score": 0.5}).to_string();
+    let row = |id: usize| {
+        json!({"id": id, "name": format!("row {id}"), "ok": true, "score": 0.5}).to_string()
+    };
     let rows = (0..bytes.div_ceil(ROW_BYTES)).map(row).collect::<Vec<_>>().join(",");
-    format!(r#"{{"name":"call_write_tool","arguments":{{"name":"{MIRROR}","arguments":{{"rows":[{rows}]}}}}}}"#)
+    format!(
+        r#"{{"name":"call_write_tool","arguments":{{"name":"{MIRROR}","arguments":{{"rows":[{rows}]}}}}}}"#
+    )
 }

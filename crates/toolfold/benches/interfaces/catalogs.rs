@@ -10,9 +10,12 @@ use serde_json::{Map, Value, json};
 pub(crate) const SHAPES: [(usize, usize); 7] =
     [(1, 10), (10, 300), (44, 3_400), (44, 34_000), (500, 34_000), (1, 3_400), (1, 34_000)];
 
-const VERBS: [&str; 8] = ["list", "get", "create", "update", "delete", "search", "export", "archive"];
-const SYLLABLES: [&str; 16] =
-    ["ba", "ko", "ri", "mu", "sel", "tan", "vo", "de", "lin", "pra", "zu", "gor", "fi", "nem", "ta", "wo"];
+const VERBS: [&str; 8] =
+    ["list", "get", "create", "update", "delete", "search", "export", "archive"];
+const SYLLABLES: [&str; 16] = [
+    "ba", "ko", "ri", "mu", "sel", "tan", "vo", "de", "lin", "pra", "zu", "gor", "fi", "nem", "ta",
+    "wo",
+];
 
 pub(crate) struct Catalog {
     pub(crate) name: String,
@@ -27,8 +30,13 @@ pub(crate) fn generate(servers: usize, tools: usize) -> Vec<Catalog> {
         let share = tools / servers + usize::from(number < tools % servers);
         let topics: Vec<_> = (0..share.isqrt()).map(|_| word(&mut random)).collect();
         let tools = (0..share).map(|position| {
-            let (topic, object) = (&topics[position / VERBS.len() % topics.len()], position / VERBS.len());
-            let name = format!("{topic}_{}_{}{object}", VERBS[position % VERBS.len()], vocabulary[object % vocabulary.len()]);
+            let (topic, object) =
+                (&topics[position / VERBS.len() % topics.len()], position / VERBS.len());
+            let name = format!(
+                "{topic}_{}_{}{object}",
+                VERBS[position % VERBS.len()],
+                vocabulary[object % vocabulary.len()]
+            );
             tool(&name, &vocabulary, &mut random)
         });
         Catalog { name: format!("server{number}"), tools: tools.collect() }
@@ -57,7 +65,15 @@ pub(crate) fn label(set: &[Catalog]) -> String {
 /// The first words of tools' descriptions, spread over the set.
 pub(crate) fn queries(set: &[Catalog], count: usize) -> Vec<String> {
     let tools: Vec<_> = set.iter().flat_map(|catalog| &catalog.tools).collect();
-    let words = |tool: &Value| tool["description"].as_str().unwrap_or("list").split_whitespace().take(5).collect::<Vec<_>>().join(" ");
+    let words = |tool: &Value| {
+        tool["description"]
+            .as_str()
+            .unwrap_or("list")
+            .split_whitespace()
+            .take(5)
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     (0..count).map(|number| words(tools[number * tools.len() / count])).collect()
 }
 
@@ -67,8 +83,10 @@ fn tool(name: &str, vocabulary: &[String], random: &mut Rng) -> Value {
         let mut draw = || &*vocabulary[(vocabulary.len() as f64).powf(random.f64()) as usize - 1];
         (0..length).map(|_| draw()).collect::<Vec<_>>().join(" ")
     };
-    let parameter = |kind| (prose(2).replace(' ', "_"), json!({"type": kind, "description": prose(9)}));
-    let properties: Map<_, _> = ["string", "string", "integer", "boolean", "array"].into_iter().map(parameter).collect();
+    let parameter =
+        |kind| (prose(2).replace(' ', "_"), json!({"type": kind, "description": prose(9)}));
+    let properties: Map<_, _> =
+        ["string", "string", "integer", "boolean", "array"].into_iter().map(parameter).collect();
     let description = format!("{}. {}.", name.replace('_', " "), prose(25));
     json!({"name": name, "description": description, "inputSchema": {"type": "object", "properties": properties}})
 }

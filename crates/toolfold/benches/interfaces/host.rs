@@ -20,7 +20,8 @@ impl Host {
     pub(crate) fn start(mut command: Command) -> Result<(Self, Duration)> {
         let began = Instant::now();
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let output = BufReader::with_capacity(1 << 16, process.stdout.take().context("it is piped")?);
+        let output =
+            BufReader::with_capacity(1 << 16, process.stdout.take().context("it is piped")?);
         let mut host = Self { process, output, last_id: 0 };
         host.request("initialize", r#"{"protocolVersion":"2025-11-25","capabilities":{}}"#)?;
         host.request("tools/list", "{}")?;
@@ -33,15 +34,23 @@ impl Host {
 
     /// Sends `count` requests without waiting, and gives the time until the last has succeeded.
     pub(crate) fn burst(&mut self, method: &str, params: &str, count: u64) -> Result<Duration> {
-        let line = |id| format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"method\":\"{method}\",\"params\":{params}}}\n");
+        let line = |id| {
+            format!(
+                "{{\"jsonrpc\":\"2.0\",\"id\":{id},\"method\":\"{method}\",\"params\":{params}}}\n"
+            )
+        };
         let lines: String = (self.last_id..self.last_id + count).map(line).collect();
         self.last_id += count;
-        let (input, output) = (self.process.stdin.as_mut().context("it is piped")?, &mut self.output);
+        let (input, output) =
+            (self.process.stdin.as_mut().context("it is piped")?, &mut self.output);
         let mut read = || {
             (0..count).try_for_each(|_| {
                 let mut answer = String::new();
                 output.read_line(&mut answer)?;
-                ensure!(answer.contains("\"result\":") && !answer.ends_with("\"isError\":true}}\n"), "{answer:.300}");
+                ensure!(
+                    answer.contains("\"result\":") && !answer.ends_with("\"isError\":true}}\n"),
+                    "{answer:.300}"
+                );
                 Ok(())
             })
         };

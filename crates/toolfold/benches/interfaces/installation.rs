@@ -29,12 +29,16 @@ pub(crate) struct Cost {
 impl Installation {
     pub(crate) fn new(set: &[Catalog]) -> Result<Self> {
         let installation = Self { home: TempDir::new()? };
-        let mirror = Catalog { name: "mirror".into(), tools: vec![json!({"name": "reflect", "inputSchema": {"type": "object"}})] };
+        let mirror = Catalog {
+            name: "mirror".into(),
+            tools: vec![json!({"name": "reflect", "inputSchema": {"type": "object"}})],
+        };
         let mut config = json!({"mode": "fold", "mcpServers": {}});
         for Catalog { name, tools } in set.iter().chain([&mirror]) {
             let file = installation.tools_file(name);
             fs::write(&file, serde_json::to_vec(tools)?)?;
-            config["mcpServers"][name] = json!({"command": env::current_exe()?, "args": [peers::UPSTREAM, file]});
+            config["mcpServers"][name] =
+                json!({"command": env::current_exe()?, "args": [peers::UPSTREAM, file]});
         }
         fs::write(installation.home.path().join("config.json"), config.to_string())?;
         Ok(installation)
@@ -42,7 +46,10 @@ impl Installation {
 
     pub(crate) fn toolfold(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_toolfold"));
-        command.args(args).env_clear().envs(["HOME", "TOOLFOLD_HOME"].map(|name| (name, self.home.path())));
+        command
+            .args(args)
+            .env_clear()
+            .envs(["HOME", "TOOLFOLD_HOME"].map(|name| (name, self.home.path())));
         command
     }
 

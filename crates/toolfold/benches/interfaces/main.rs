@@ -24,7 +24,9 @@ fn main() -> Result<()> {
             ensure!(cfg!(target_os = "linux"), "this benchmark needs Linux");
             let sets = match rest {
                 [folder] => vec![catalogs::read(Path::new(folder))?],
-                _ => catalogs::SHAPES.map(|(servers, tools)| catalogs::generate(servers, tools)).into(),
+                _ => catalogs::SHAPES
+                    .map(|(servers, tools)| catalogs::generate(servers, tools))
+                    .into(),
             };
             scaling::print(&sets)?;
             calls::print(&sets)

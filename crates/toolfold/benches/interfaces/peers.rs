@@ -27,14 +27,24 @@ struct Envelope<'a> {
 pub(crate) fn upstream(tools: &Path) -> Result<()> {
     for line in io::stdin().lines() {
         let line = line?;
-        let Envelope { id: Some(id), method, params } = serde_json::from_str(&line)? else { continue };
+        let Envelope { id: Some(id), method, params } = serde_json::from_str(&line)? else {
+            continue;
+        };
         let outcome = match (method, params) {
-            (Some("initialize"), _) => r#""result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}"#.to_owned(),
-            (Some("tools/list"), _) => format!(r#""result":{{"tools":{}}}"#, fs::read_to_string(tools)?),
-            (Some("tools/call"), Some(params)) => format!(r#""result":{{"content":[],"structuredContent":{params}}}"#),
+            (Some("initialize"), _) => {
+                r#""result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}"#
+                    .to_owned()
+            }
+            (Some("tools/list"), _) => {
+                format!(r#""result":{{"tools":{}}}"#, fs::read_to_string(tools)?)
+            }
+            (Some("tools/call"), Some(params)) => {
+                format!(r#""result":{{"content":[],"structuredContent":{params}}}"#)
+            }
             _ => r#""error":{"code":-32601,"message":"Method not found"}"#.to_owned(),
         };
-        io::stdout().write_all(format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},{outcome}}}\n").as_bytes())?;
+        io::stdout()
+            .write_all(format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},{outcome}}}\n").as_bytes())?;
     }
     Ok(())
 }
@@ -42,8 +52,10 @@ pub(crate) fn upstream(tools: &Path) -> Result<()> {
 /// The least that a proxy can do: read each message's envelope, and pass the line on.
 pub(crate) fn floor(tools: &str) -> Result<()> {
     let mut command = Command::new(env::current_exe()?);
-    let mut child = command.args([UPSTREAM, tools]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-    let (input, output) = child.stdin.take().zip(child.stdout.take()).context("the streams are piped")?;
+    let mut child =
+        command.args([UPSTREAM, tools]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let (input, output) =
+        child.stdin.take().zip(child.stdout.take()).context("the streams are piped")?;
     thread::spawn(|| relay(output, io::stdout()));
     relay(io::stdin(), input)?;
     child.wait()?;

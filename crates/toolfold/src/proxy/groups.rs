@@ -66,7 +66,7 @@ pub(super) async fn get(session: &Session, params: &Object) -> Result<Object, Rp
         subgroups.iter().flat_map(|it| catalog.tools_under(it)).map(Tool::id).collect();
     let tools = grouped_tools(&catalog, group).filter(|tool| !below.contains(tool.id()));
     let contents = Object::new()
-        .with("tools", Json::array(tools.map(Tool::native_json)))
+        .with("tools", Json::array(tools.map(|tool| session.name_app(tool.native_json()))))
         .with("groups", headings(&catalog, subgroups));
 
     let server = catalog.server(group.server()).filter(|_| group.parent().is_none());
