@@ -40,7 +40,7 @@ pub struct Group {
     /// For a server's own group, whether one of them wrote its summary for the purpose.
     pub(crate) authored: bool,
     /// How many groups are under it at any depth. They follow it directly.
-    descendants: usize,
+    pub(crate) descendants: usize,
 }
 
 impl Group {

@@ -97,9 +97,13 @@ impl ServerIndex {
         );
 
         let mut group_terms = vec![Vec::new(); tools.len()];
-        for group in grouping.groups.iter().skip(1).filter(|group| group.authored) {
+        for (at, group) in
+            grouping.groups.iter().enumerate().skip(1).filter(|(_, group)| group.authored)
+        {
             let written = terms.in_texts(written_about(group).chain([group.name()]));
-            for position in &group.members {
+            let subtree = &grouping.groups[at..=at + group.descendants];
+            for position in subtree.iter().flat_map(|each| each.members.iter().chain(&each.guests))
+            {
                 group_terms[*position as usize].extend(&written);
             }
         }

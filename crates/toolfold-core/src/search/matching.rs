@@ -130,6 +130,8 @@ impl<'a> Finder<'a> {
     }
 
     fn add_names_holding(&mut self, stem: &str) {
+        // Stemming turns a final `y` into `i`, which it cannot do in the middle of a name.
+        let stem = stem.strip_suffix('i').unwrap_or(stem);
         if stem.len() < MIN_FRAGMENT_BYTES {
             return;
         }

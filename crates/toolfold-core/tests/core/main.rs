@@ -8,4 +8,5 @@ mod names;
 mod odd_tools;
 mod policy;
 mod properties;
+mod search;
 mod tool_lists;
