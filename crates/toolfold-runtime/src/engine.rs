@@ -16,7 +16,7 @@ use toolfold_core::{Listing, Rules, server_name};
 use toolfold_wire::{Json, Object};
 
 use crate::{
-    ApprovalError, Change, Config, Home, ServerConfig, Session,
+    ApprovalError, Change, Config, Home, Search, Semantic, ServerConfig, Session,
     catalog::{Source, View},
     oauth::Bearers,
     store::Store,
@@ -71,6 +71,7 @@ struct State {
     sources: BTreeMap<String, Arc<Source>>,
     /// By profile. Emptied whenever a catalog changes.
     views: HashMap<Option<String>, Arc<View>>,
+    semantic: Option<Semantic>,
     caller_pools: Vec<Weak<Pool>>,
     store_checked: Option<Instant>,
 }
@@ -153,6 +154,12 @@ impl Engine {
         self.0.follow(&fresh).await;
         {
             let mut state = self.0.state.lock();
+            if state.config.search != config.search {
+                state.semantic = match &config.search {
+                    Search::Lexical => None,
+                    Search::Hybrid { model } => Some(Semantic::new(model, home)),
+                };
+            }
             (state.config, state.sources) = (Arc::new(config), sources.clone());
             state.store_checked = Some(Instant::now());
             state.views.clear();
@@ -174,6 +181,11 @@ impl Engine {
     /// Where the engine keeps its files.
     pub fn home(&self) -> &Home {
         &self.0.home
+    }
+
+    /// The embedding model, if the config asks for hybrid search.
+    pub fn semantic(&self) -> Option<Semantic> {
+        self.0.state.lock().semantic.clone()
     }
 
     /// What the engine shares with other processes.

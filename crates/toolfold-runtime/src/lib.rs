@@ -7,6 +7,7 @@ mod engine;
 mod home;
 pub mod oauth;
 mod secrets;
+mod semantic;
 mod session;
 pub mod store;
 mod upstream;
@@ -18,6 +19,7 @@ pub use config::{
 pub use engine::{Engine, Generation, LocalTools, UnknownProfile};
 pub use home::{Home, NoHome};
 pub use secrets::Secrets;
+pub use semantic::{ModelError, Semantic, SemanticError};
 pub use session::{
     CallError, CallEvent, CallOutcome, Observer, Session, SyncReport, text_result, unwrap_call,
 };

@@ -90,11 +90,19 @@ impl Session {
     }
 
     /// Lists every server now, a few at a time. `on_report` hears of each as it ends.
+    ///
+    /// Hybrid search is then prepared. If that fails, the reason is logged and search goes by words.
     pub async fn sync(&self, on_report: impl Fn(&SyncReport)) -> Vec<SyncReport> {
-        self.sync_where(|_| true, on_report).await
+        let reports = self.sync_where(|_| true, on_report).await;
+        if let Some(semantic) = self.0.engine.semantic()
+            && let Err(error) = semantic.prepare(&self.catalog(), |_, _| {}).await
+        {
+            tracing::warn!("{error}");
+        }
+        reports
     }
 
-    /// [`Self::sync`], for the servers whose names `is_chosen`.
+    /// Lists the servers whose names `is_chosen`, and does nothing else.
     pub async fn sync_where(
         &self,
         is_chosen: impl Fn(&str) -> bool,

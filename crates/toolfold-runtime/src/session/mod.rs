@@ -80,7 +80,15 @@ impl Session {
     async fn activate_in(&self, activation: &Activation, given: Circumstances) -> Reply {
         self.freshen().await;
         let view = self.view();
-        let circumstances = Circumstances { troubles: self.troubles(), ..given };
+        let mut circumstances = Circumstances { troubles: self.troubles(), ..given };
+        if let Some(query) = &activation.query
+            && let Some(semantic) = self.0.engine.semantic()
+        {
+            match semantic.similarity(&view.catalog, query).await {
+                Ok(similarity) => circumstances.similarity = Some(similarity),
+                Err(error) => circumstances.notice = Some(error.to_string()),
+            }
+        }
         let reply = view.catalog.activate(activation, &circumstances);
         if let Some(observer) = self.0.observer.get() {
             observer.activated(&view.catalog, &reply);

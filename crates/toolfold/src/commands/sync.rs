@@ -1,9 +1,10 @@
-//! `toolfold sync`: fills the catalog.
+//! `toolfold sync`: fills the catalog, and prepares hybrid search.
 
 use std::process::ExitCode;
 
 use console::style;
-use toolfold_runtime::{Session, SyncReport};
+use toolfold_core::Catalog;
+use toolfold_runtime::{Semantic, Session, SyncReport};
 
 use crate::{
     context::{Context, chosen_servers},
@@ -20,8 +21,12 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
     let engine = context.engine().await?;
     let servers = chosen_servers(&engine.config(), &args.servers)?;
-    let reports = sync(&engine.session(None)?, &servers).await?;
+    let session = engine.session(None)?;
+    let reports = sync(&session, &servers).await?;
     engine.close().await;
+    if let Some(semantic) = engine.semantic() {
+        embed(&semantic, &session.catalog()).await?;
+    }
     Ok(if reports.iter().all(|it| it.outcome.is_ok()) {
         ExitCode::SUCCESS
     } else {
@@ -55,6 +60,20 @@ pub(crate) async fn sync(session: &Session, servers: &[String]) -> anyhow::Resul
     let (tools, of) = (counted(counts.iter().sum(), "tool"), counted(reports.len(), "server"));
     terminal::print(format_args!("{tools} from {} of {of}.", counts.len()))?;
     Ok(reports)
+}
+
+async fn embed(semantic: &Semantic, catalog: &Catalog) -> anyhow::Result<()> {
+    let bar = terminal::progress("Embedding tools", catalog.tools().count());
+    bar.set_message("getting the model");
+    let on_progress = |done: usize, total: usize| {
+        bar.set_message("");
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+    };
+    semantic.prepare(catalog, on_progress).await?;
+    let embedded = counted(bar.position() as usize, "new tool");
+    drop(bar);
+    Ok(terminal::print(format_args!("Hybrid search is ready: embedded {embedded}."))?)
 }
 
 fn complain(label: console::StyledObject<&str>, text: &str) {

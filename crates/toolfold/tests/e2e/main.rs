@@ -8,6 +8,8 @@ mod chat;
 mod config_commands;
 mod eras;
 mod groups;
+#[cfg(feature = "hybrid")]
+mod hybrid;
 mod independent_peers;
 mod init;
 mod logins;

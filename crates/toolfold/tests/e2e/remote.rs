@@ -172,7 +172,7 @@ fn the_deprecated_sse_transport_works_named_or_not() {
                         .lock()
                         .as_ref()
                         .unwrap()
-                        .write(&format!("event: message\ndata: {response}\n\n"));
+                        .write(format!("event: message\ndata: {response}\n\n"));
                 }
             }
             _ => exchange.respond(405, &[], ""),

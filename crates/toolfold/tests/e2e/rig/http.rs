@@ -47,11 +47,11 @@ impl HttpExchange {
     pub(crate) fn respond(&self, status: u16, headers: &[(&str, &str)], body: &str) {
         let headers: String =
             headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        self.write(&format!("HTTP/1.1 {status} X\r\nconnection: close\r\n{headers}\r\n{body}"));
+        self.write(format!("HTTP/1.1 {status} X\r\nconnection: close\r\n{headers}\r\n{body}"));
     }
 
-    pub(crate) fn write(&self, text: &str) {
-        (&self.socket).write_all(text.as_bytes()).ok();
+    pub(crate) fn write(&self, bytes: impl AsRef<[u8]>) {
+        (&self.socket).write_all(bytes.as_ref()).ok();
     }
 
     pub(crate) fn begin_events(&self, first: &str) {
