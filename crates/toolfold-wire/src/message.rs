@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use bytestring::ByteString;
+use serde::de::IgnoredAny;
 
 use crate::{Json, Object, RpcError, outline::Outline};
 
@@ -76,9 +77,9 @@ impl Message {
     pub fn parse(bytes: Bytes) -> Result<Self, Malformed> {
         let text = ByteString::try_from(bytes.clone())
             .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned().into());
-        match Object::parse(text) {
+        match Object::parse(text.clone()) {
             Ok(envelope) => Self::from_envelope(envelope),
-            Err(error) if error.is_data() => Err(Malformed {
+            Err(_) if serde_json::from_str::<IgnoredAny>(&text).is_ok() => Err(Malformed {
                 id: None,
                 is_response: false,
                 fault: Fault::NotJsonRpc("it must be an object"),

@@ -111,7 +111,7 @@ impl Decoder {
             }
             (b"event", _) => self.name = text(),
             (b"id", _) if !value.contains(&0) => self.id = Some(text()),
-            (b"retry", _) => {
+            (b"retry", _) if value.iter().all(u8::is_ascii_digit) => {
                 self.retry = text().parse().map(Duration::from_millis).ok().or(self.retry)
             }
             _ => {}
