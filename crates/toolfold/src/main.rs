@@ -9,6 +9,7 @@ mod hosts;
 mod proxy;
 mod terminal;
 mod tokens;
+mod usage;
 
 use std::process::ExitCode;
 

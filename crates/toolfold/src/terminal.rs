@@ -52,17 +52,14 @@ pub(crate) fn safe(text: &str) -> String {
 /// A bar of `steps` on stderr, which clears itself when dropped. It is hidden when piped or under
 /// `NO_COLOR`. While it runs, print inside [`ProgressBar::suspend`].
 pub(crate) fn progress(label: &'static str, steps: usize) -> ProgressBar {
-    if !console::colors_enabled_stderr() {
-        return ProgressBar::hidden();
-    }
-    let style = ProgressStyle::with_template("{spinner} {prefix} {bar:24} {pos}/{len} {wide_msg}")
-        .expect("the template is valid");
-    let bar = ProgressBar::new(steps as u64)
-        .with_style(style)
-        .with_prefix(label)
-        .with_finish(ProgressFinish::AndClear);
-    bar.enable_steady_tick(REDRAW_INTERVAL);
+    let bar = animate(label, "{spinner} {prefix} {bar:24} {pos}/{len} {wide_msg}");
+    bar.set_length(steps as u64);
     bar
+}
+
+/// As [`progress`], for work that has no steps.
+pub(crate) fn spinner(label: &'static str) -> ProgressBar {
+    animate(label, "{spinner} {prefix}")
 }
 
 /// `69328` as `69,328`.
@@ -73,4 +70,16 @@ pub(crate) fn thousands(number: usize) -> String {
 /// `1 tool`, `1,200 tools`.
 pub(crate) fn counted(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
+}
+
+fn animate(label: &'static str, template: &'static str) -> ProgressBar {
+    if !console::colors_enabled_stderr() {
+        return ProgressBar::hidden();
+    }
+    let bar = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
+        .with_prefix(label)
+        .with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(REDRAW_INTERVAL);
+    bar
 }

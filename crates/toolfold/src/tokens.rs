@@ -22,6 +22,11 @@ pub(crate) fn of_tools(definitions: impl IntoIterator<Item = impl AsRef<str>>) -
     if sent.is_empty() { 0 } else { of_text(&format!("[{}]", sent.join(","))) }
 }
 
+/// One tool's part of [`of_tools`].
+pub(crate) fn of_tool(definition: &str) -> usize {
+    of_text(&as_sent(definition))
+}
+
 /// Hosts send the model a tool's name, description and input schema, compactly, and nothing else.
 fn as_sent(definition: &str) -> String {
     let Ok(tool) = serde_json::from_str::<Value>(definition) else {

@@ -10,6 +10,7 @@ use crate::{
     context::Context,
     gateway,
     proxy::{self, Proxy},
+    usage::Recorder,
 };
 
 #[derive(clap::Args)]
@@ -42,14 +43,16 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
         engine.close().await;
         return Ok(ExitCode::SUCCESS);
     }
-    let proxy = Proxy::for_one_host(engine.session(args.profile.as_deref())?);
+    let session = engine.session(args.profile.as_deref())?;
+    let recorder = Recorder::start(&session, args.profile.clone());
+    let proxy = Proxy::for_one_host(session);
     // The first to end ends the others, which hold nothing that must be finished.
     tokio::select! {
         served = serve_stdio(proxy, max_message_bytes) => served?,
         signalled = proxy::termination() => signalled?,
         () = proxy::follow_config(&engine, adjust) => {}
     }
-    engine.close().await;
+    tokio::join!(recorder.finish(), engine.close());
     Ok(ExitCode::SUCCESS)
 }
 

@@ -36,13 +36,7 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
 
 /// Lists the servers behind a progress bar, and prints what came of each.
 pub(crate) async fn sync(session: &Session, servers: &[String]) -> anyhow::Result<Vec<SyncReport>> {
-    let bar = terminal::progress("Listing servers", servers.len());
-    let on_report = |report: &SyncReport| {
-        bar.inc(1);
-        bar.set_message(report.server.clone());
-    };
-    let reports = session.sync_where(|name| servers.iter().any(|it| it == name), on_report).await;
-    drop(bar);
+    let reports = list(session, servers).await;
     let width = reports.iter().map(|report| report.server.len()).max().unwrap_or_default();
     for SyncReport { server, outcome, warnings, .. } in &reports {
         match outcome {
@@ -74,6 +68,24 @@ async fn embed(semantic: &Semantic, catalog: &Catalog) -> anyhow::Result<()> {
     let embedded = counted(bar.position() as usize, "new tool");
     drop(bar);
     Ok(terminal::print(format_args!("Hybrid search is ready: embedded {embedded}."))?)
+}
+
+/// Lists the servers that have no catalog, behind a progress bar.
+pub(crate) async fn list_missing(session: &Session) -> Vec<SyncReport> {
+    let catalog = session.catalog();
+    let missing = catalog.servers().iter().filter(|server| !server.is_listed());
+    let missing: Vec<_> = missing.map(|server| server.name().to_owned()).collect();
+    if missing.is_empty() { Vec::new() } else { list(session, &missing).await }
+}
+
+/// Lists the servers behind a progress bar.
+pub(crate) async fn list(session: &Session, servers: &[String]) -> Vec<SyncReport> {
+    let bar = terminal::progress("Listing servers", servers.len());
+    let on_report = |report: &SyncReport| {
+        bar.inc(1);
+        bar.set_message(report.server.clone());
+    };
+    session.sync_where(|name| servers.iter().any(|it| it == name), on_report).await
 }
 
 fn complain(label: console::StyledObject<&str>, text: &str) {

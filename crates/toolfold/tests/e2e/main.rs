@@ -6,6 +6,8 @@ mod catalogs;
 mod chaos;
 mod chat;
 mod config_commands;
+mod demo;
+mod doctor;
 mod eras;
 mod groups;
 #[cfg(feature = "hybrid")]
@@ -18,6 +20,9 @@ mod offers;
 mod permissions;
 mod questions;
 mod remote;
+mod report;
 mod rig;
+mod shell;
 mod supervision;
 mod transit;
+mod usage;

@@ -55,6 +55,11 @@ struct Planner<'a> {
 }
 
 impl Plan {
+    /// Toolfold's config as it would be, if it would change.
+    pub(crate) fn config_text(&self) -> Option<&str> {
+        self.files.iter().find(|file| file.host.is_none())?.change.after.as_deref()
+    }
+
     /// `locked` are the URLs that want a login.
     pub(crate) fn make(
         survey: &Survey,

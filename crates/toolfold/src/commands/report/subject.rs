@@ -1,0 +1,77 @@
+//! The servers to report on, behind an engine that cannot write to the user's folders.
+
+use std::{collections::BTreeSet, fs, io, path::Path};
+
+use anyhow::{Context as _, bail};
+use tempfile::TempDir;
+use toolfold_runtime::{Config, Engine, Home, Search, atomic_file};
+
+use crate::{
+    context::Context,
+    hosts::{Folders, HOSTS, Journal, Launcher, Plan, Reach, Survey},
+    terminal,
+};
+
+pub(super) struct Subject {
+    pub(super) engine: Engine,
+    /// Where the servers were read from.
+    pub(super) source: String,
+    _scratch: TempDir,
+}
+
+impl Subject {
+    pub(super) async fn open(context: &Context) -> anyhow::Result<Subject> {
+        let path = context.config_path();
+        let (mut config, source) = if path == context.home.config_file() && !path.exists() {
+            (config_after_init(context)?, "your hosts' configs".to_owned())
+        } else {
+            (context.config()?, path.file_name().unwrap_or_default().display().to_string())
+        };
+        // Ranking hardly changes the size of a reply, and is not worth fetching a model for.
+        config.search = Search::Lexical;
+
+        // Logins are not copied: renewing a token in the copy could spend the user's own.
+        let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let (real, copy) = (&context.home, Home::at(scratch.path()));
+        copy_folder(&real.cache(), &copy.cache(), "catalogs")?;
+        copy_folder(&real.state(), &copy.state(), "approvals")?;
+        Ok(Subject { engine: Engine::open(config, copy).await, source, _scratch: scratch })
+    }
+}
+
+/// What `toolfold init` would write. A project's shared files are left out, since anyone who can
+/// commit to it chooses their commands.
+fn config_after_init(context: &Context) -> anyhow::Result<Config> {
+    let folders = Folders::of_process()?;
+    let launcher = Launcher::new(&context.config_path(), &context.home, &folders)?;
+    let survey = Survey::take(&Vec::from_iter(HOSTS), &folders, Reach::User, &launcher);
+    for fault in &survey.faults {
+        terminal::note(terminal::safe(&format!("toolfold: left out: {fault}")));
+    }
+    let plan = Plan::make(&survey, &launcher, &Journal::read(&context.home)?, &BTreeSet::new())?;
+    let Some(text) = plan.config_text() else {
+        bail!(
+            "there is no config, and no host has a server that `toolfold init` would move; \
+             --config counts any file of servers, and `toolfold demo` shows an example"
+        );
+    };
+    let mut config = Config::parse(text)?;
+    // Servers that are private to another project may only start in its folder.
+    let elsewhere: BTreeSet<_> = config
+        .servers
+        .extract_if(.., |name, _| !plan.startable.contains(name))
+        .map(|it| it.0)
+        .collect();
+    config.profiles.retain(|_, it| it.servers.iter().all(|names| names.is_disjoint(&elsewhere)));
+    Ok(config)
+}
+
+fn copy_folder(from: &Path, to: &Path, name: &str) -> io::Result<()> {
+    let to = to.join(name);
+    atomic_file::create_private_folder(&to)?;
+    // What cannot be read, or is replaced meanwhile, is fetched again.
+    for entry in fs::read_dir(from.join(name)).into_iter().flatten().flatten() {
+        fs::copy(entry.path(), to.join(entry.file_name())).ok();
+    }
+    Ok(())
+}

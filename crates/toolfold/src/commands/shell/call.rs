@@ -1,0 +1,99 @@
+//! `toolfold call`: runs one tool.
+
+use std::{io, process::ExitCode};
+
+use serde_json::Value;
+use toolfold_core::{Tool, Via, clean_line};
+use toolfold_runtime::CallError;
+use toolfold_wire::{Host, Json, Object};
+
+use super::{EXIT_CODES, Failure, Options, arguments};
+use crate::{
+    commands::sync::{list, list_missing},
+    context::Context,
+    terminal,
+};
+
+const EXAMPLES: &str = r#"Examples:
+  toolfold call tracker__search query="login bug" limit=5
+  toolfold call tracker__search '{"query": "login bug"}' --json
+  toolfold call tracker__create_ticket - < ticket.json"#;
+/// Room for a media type or a link.
+const LABEL_CHARS: usize = 500;
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, after_long_help = format!("{EXAMPLES}\n\n{EXIT_CODES}"))]
+pub(crate) struct Args {
+    /// The tool's id, or a name that only one server has
+    tool: String,
+    /// NAME=VALUE pairs, one JSON object, or - to read that from stdin
+    arguments: Vec<String>,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
+    let (options, session) = (&args.options, args.options.session(context).await?);
+    // The arguments are typed by the definition, and a bare name is unambiguous only among all servers.
+    let stored = session.catalog();
+    match args.tool.split_once("__").and_then(|(server, _)| stored.server(server)) {
+        Some(_) if stored.resolve(&args.tool, Via::Direct).is_ok() => Vec::new(),
+        Some(server) => list(&session, &[server.name().to_owned()]).await,
+        None => list_missing(&session).await,
+    };
+    let catalog = session.catalog();
+    let definition = catalog.resolve(&args.tool, Via::Direct).map_or("{}", Tool::json);
+    let params = match arguments::parse(&args.arguments, definition) {
+        Ok(arguments) => Object::new().with("arguments", arguments.text()),
+        Err(fault) => return Ok(options.fail(Failure::InvalidArguments, format!("{fault:#}"))?),
+    };
+    let waiting = terminal::spinner("Calling");
+    let outcome = session.call(&args.tool, Via::Direct, params, &Host::absent()).await;
+    drop(waiting);
+    let code = match outcome {
+        Ok(result) => print_result(&result, options),
+        Err(error) => options.fail(failure_of(&error), error),
+    };
+    session.engine().close().await;
+    Ok(code?)
+}
+
+fn print_result(result: &Object, options: &Options) -> io::Result<ExitCode> {
+    let is_error = result.decode("isError") == Some(true);
+    match (options.json, is_error) {
+        (true, _) => terminal::print_json(result.text().text())?,
+        (false, true) => terminal::note(as_text(result)),
+        (false, false) => terminal::print(as_text(result))?,
+    }
+    Ok(if is_error { Failure::ToolError.into() } else { ExitCode::SUCCESS })
+}
+
+fn as_text(result: &Object) -> String {
+    let blocks = result.get("content").and_then(Json::as_array).unwrap_or_default();
+    let text = match result.get("structuredContent") {
+        Some(structured) if blocks.is_empty() => structured.text().to_owned(),
+        _ => blocks.iter().map(block_text).collect::<Vec<_>>().join("\n"),
+    };
+    terminal::safe(text.strip_suffix('\n').unwrap_or(&text))
+}
+
+fn block_text(json: &Json) -> String {
+    let Some(block) = json.decode::<Value>() else { return json.text().to_owned() };
+    let contents = block.get("resource").unwrap_or(&block);
+    if let Some(text) = contents["text"].as_str() {
+        return text.to_owned();
+    }
+    let labels = [&block["type"], &contents["mimeType"], &contents["uri"]];
+    let label = labels.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ");
+    format!("[{}; --json gives it whole]", clean_line(&label, LABEL_CHARS))
+}
+
+fn failure_of(error: &CallError) -> Failure {
+    match error {
+        CallError::Refused(_) => Failure::NotFound,
+        CallError::InvalidArguments { .. } => Failure::InvalidArguments,
+        CallError::Unavailable { .. } => Failure::Unavailable,
+        CallError::Upstream(_) | CallError::Unfinished { .. } => Failure::ToolError,
+        _ => Failure::OutcomeUnknown,
+    }
+}
