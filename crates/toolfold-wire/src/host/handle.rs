@@ -24,6 +24,8 @@ struct Inner {
 
 pub(super) enum Route {
     Absent,
+    /// As `Absent`, and upstreams are not told that Toolfold understands groups.
+    Ordinary,
     /// Questions are requests of our own on the host's connection.
     Session(Arc<Shared>),
     /// Questions end the request with `input_required` (SEP-2322).
@@ -43,6 +45,11 @@ impl Host {
     /// No host: it has no capabilities, and what it is told is dropped.
     pub fn absent() -> Self {
         Self::new(Json::literal("{}"), Route::Absent, Turn::default())
+    }
+
+    /// As [`Self::absent`], for seeing an upstream as a host without the groups extension does.
+    pub fn ordinary() -> Self {
+        Self::new(Json::literal("{}"), Route::Ordinary, Turn::default())
     }
 
     /// The client capabilities that the host declared.
@@ -111,6 +118,10 @@ impl Host {
 
     pub(super) fn set_turn(&self, turn: Turn) {
         *self.0.turn.lock() = turn;
+    }
+
+    pub(crate) fn is_ordinary(&self) -> bool {
+        matches!(self.0.route, Route::Ordinary)
     }
 
     /// Whether an upstream's `input_required` result can simply be handed on.

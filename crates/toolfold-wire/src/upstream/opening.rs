@@ -193,7 +193,9 @@ fn claimed_capabilities(host: &Host, revision: Revision) -> Object {
     if !(revision.is_stateless() && host.is_stateless()) {
         extensions.remove(TASKS_EXTENSION);
     }
-    extensions.set(GROUPS_EXTENSION, Object::new());
+    if !host.is_ordinary() {
+        extensions.set(GROUPS_EXTENSION, Object::new());
+    }
     let relayed = declared.iter().filter(|(name, _)| RELAYED_CAPABILITIES.contains(name));
     relayed
         .fold(Object::new(), |claimed, (name, value)| claimed.with(name, value.clone()))

@@ -44,7 +44,8 @@ async fn play(proxy: &Proxy) -> anyhow::Result<()> {
     let at_rest = tokens::of_tools(listed.iter().map(Value::to_string))
         + tokens::of_text(proxy.instructions());
     let activate = listed.iter().find(|tool| tool["name"] == ACTIVATE_TOOL);
-    let description = activate.and_then(|tool| tool["description"].as_str()).unwrap_or_default();
+    let description = activate.and_then(|tool| tool["description"].as_str());
+    let description = description.context("the proxy did not fold the tools")?;
     let action = format!("the model gets {}, and a line per group", counted(listed.len(), "tool"));
     let groups = description.lines().filter(|line| {
         stack

@@ -42,7 +42,7 @@ impl Proxy {
         let serve = Program { command, args: vec!["serve".to_owned()], env, cwd: None };
         let options = Options {
             revision: None,
-            host: Host::absent(),
+            host: Host::ordinary(),
             is_shared: false,
             start_timeout: PATIENCE,
             max_message_bytes: DEFAULT_MAX_MESSAGE_BYTES,
@@ -77,7 +77,7 @@ impl Proxy {
     }
 
     async fn request(&self, method: &str, params: Object) -> anyhow::Result<Object> {
-        let answer = self.0.call(Call::new(method, params, &Host::absent(), PATIENCE)).await;
+        let answer = self.0.call(Call::new(method, params, &Host::ordinary(), PATIENCE)).await;
         answer.with_context(|| format!("the proxy failed at {method}"))
     }
 }

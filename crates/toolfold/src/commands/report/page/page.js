@@ -25,6 +25,8 @@
 const [TITLE, BORDER] = [21, 2];
 /** A smaller box cannot show a word, and a much smaller one cannot be seen. */
 const [LABEL_WIDTH, LABEL_HEIGHT, VISIBLE_AREA] = [38, 15, 12];
+/** Of the small labels, which are shown whole or not at all. */
+const LETTER_WIDTH = 6;
 /** Turning by the golden angle keeps neighbouring hues far apart, however many there are. */
 const HUE_STEP = 137.5;
 
@@ -87,7 +89,8 @@ function drawMap(place) {
     tile.append(element("b", fitsLabel(box) ? `${part.label} ${figure(part.tokens)}` : ""));
     const inside = { left: 0, top: TITLE, width: box.width - 2 * BORDER, height: box.height - TITLE - 2 * BORDER };
     for (const [piece, pieceBox] of fitsLabel(inside) ? layOut(part, inside) : []) {
-      tile.append(put(element("span", fitsLabel(pieceBox) ? piece.label : ""), "piece", piece, pieceBox));
+      const fitsWhole = fitsLabel(pieceBox) && pieceBox.width >= (piece.label.length + 1) * LETTER_WIDTH;
+      tile.append(put(element("span", fitsWhole ? piece.label : ""), "piece", piece, pieceBox));
     }
     map.append(put(tile, "tile", part, box));
   });
