@@ -47,11 +47,8 @@ async fn play(proxy: &Proxy) -> anyhow::Result<()> {
     let description = activate.and_then(|tool| tool["description"].as_str());
     let description = description.context("the proxy did not fold the tools")?;
     let action = format!("the model gets {}, and a line per group", counted(listed.len(), "tool"));
-    let groups = description.lines().filter(|line| {
-        stack
-            .summaries
-            .keys()
-            .any(|group| line.split(':').next().is_some_and(|it| it.contains(group)))
+    let groups = description.lines().map(str::trim).filter(|line| {
+        line.split_once(':').is_some_and(|(group, _)| stack.summaries.contains_key(group))
     });
     step("1. Advertise", &action, at_rest, &groups.collect::<Vec<_>>().join("\n"))?;
 

@@ -9,7 +9,7 @@ use super::{
     measure::ServerCost,
     wording::{Table, row},
 };
-use crate::terminal::{counted, safe};
+use crate::terminal::{counted, safe, thousands};
 
 /// About a screen of groups, shared among the servers.
 const GROUP_ROWS: usize = 30;
@@ -23,10 +23,8 @@ pub(super) fn render(report: &Report, max_groups: Option<usize>) -> String {
     let mut rows: Vec<_> = report.servers.iter().flat_map(|it| server_rows(it, shown)).collect();
     let attributed = report.servers.iter().map(|server| server.folded_tokens).sum();
     if !report.flat {
-        rows.push(row(
-            "Toolfold's own tools",
-            [0, 0, report.folded.tokens.saturating_sub(attributed)],
-        ));
+        let own = thousands(report.folded.tokens.saturating_sub(attributed));
+        rows.push(vec!["Toolfold's own tools".into(), String::new(), String::new(), own]);
     }
     rows.push(row("Total", [report.tool_count, report.direct.tokens, report.folded.tokens]));
     let columns = &["Tokens per request", "Tools", "Direct", "Folded"];

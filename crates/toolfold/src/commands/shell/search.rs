@@ -30,7 +30,13 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
         let message = format_args!("No group is named {unknown}. `toolfold groups` lists them.");
         return Ok(args.options.fail(Failure::NotFound, message)?);
     }
-    let similarity = None;
+    let similarity = match session.engine().semantic() {
+        Some(semantic) => {
+            let compared = semantic.similarity(&catalog, &query).await;
+            compared.inspect_err(|error| terminal::note(terminal::safe(&error.to_string()))).ok()
+        }
+        None => None,
+    };
     let hits = catalog.search(&query, group, similarity.as_ref(), args.limit.get());
     if hits.is_empty() {
         return Ok(args.options.fail(Failure::NotFound, "No tool matches.")?);
