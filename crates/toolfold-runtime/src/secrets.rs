@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use url::Url;
 
 /// What stands in a secret's place.
@@ -28,7 +29,7 @@ pub struct Secrets {
 impl Secrets {
     /// `text` for a log or an error: without any value of a variable or header, private part of a URL, or secret argument.
     pub fn hide(&self, text: &str) -> String {
-        mask(text, &self.values).into_owned()
+        mask(text, searcher(&self.values).as_ref()).into_owned()
     }
 
     /// `json` for a catalog: without credentials, but with settings such as a project's name. It stays valid JSON.
@@ -36,11 +37,12 @@ impl Secrets {
         if self.credentials.is_empty() {
             return Cow::Borrowed(json);
         }
+        let credentials = searcher(&self.credentials);
         let (mut hidden, mut copied, mut position) = (String::new(), 0, 0);
         while let Some(literal) = next_string(json, position) {
             position = literal.end;
             let Ok(text) = serde_json::from_str::<String>(&json[literal.clone()]) else { continue };
-            if let Cow::Owned(masked) = mask(&text, &self.credentials) {
+            if let Cow::Owned(masked) = mask(&text, credentials.as_ref()) {
                 hidden.push_str(&json[copied..literal.start]);
                 hidden.push_str(&serde_json::Value::String(masked).to_string());
                 copied = literal.end;
@@ -181,11 +183,16 @@ fn looks_random(value: &str) -> bool {
     })
 }
 
+/// `None` only for gigabytes of secrets. This kind is the quickest to build, and most texts are short.
+fn searcher(secrets: &BTreeSet<String>) -> Option<AhoCorasick> {
+    AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(secrets).ok()
+}
+
 /// Masks every occurrence at once, so that secrets which overlap leave no piece behind.
-fn mask<'a>(text: &'a str, secrets: &BTreeSet<String>) -> Cow<'a, str> {
-    let occurrences = secrets.iter().flat_map(|secret| text.match_indices(secret.as_str()));
+fn mask<'a>(text: &'a str, secrets: Option<&AhoCorasick>) -> Cow<'a, str> {
+    let Some(secrets) = secrets else { return Cow::Owned(MASK.to_owned()) };
     let mut spans: Vec<_> =
-        occurrences.map(|(start, found)| (start, start + found.len())).collect();
+        secrets.find_overlapping_iter(text).map(|found| (found.start(), found.end())).collect();
     if spans.is_empty() {
         return Cow::Borrowed(text);
     }

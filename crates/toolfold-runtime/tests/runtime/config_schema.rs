@@ -4,11 +4,14 @@ use serde_json::{Value, json};
 use toolfold_runtime::config::SCHEMA;
 use toolfold_runtime::{Config, Variables};
 
+/// Makes a config in which a key has a value.
+type ConfigWith = fn(&str, Value) -> Value;
+
 #[test]
 fn the_schema_and_the_parser_agree() {
     let schema: Value = serde_json::from_str(SCHEMA).unwrap();
     let server = &schema["definitions"]["server"];
-    let places: [(&Value, fn(&str, Value) -> Value); 5] = [
+    let places: [(&Value, ConfigWith); 5] = [
         (&schema, |key, value| json!({key: value})),
         (server, in_entry),
         (&server["properties"]["oauth"], |key, value| in_entry("oauth", json!({key: value}))),

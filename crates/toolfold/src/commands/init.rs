@@ -53,6 +53,11 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
     );
     let plan = Plan::make(&survey, &launcher, &journal, &urls_needing_login(&survey).await?)?;
     show(&plan)?;
+    if launcher.is_in_a_cache() && !plan.files.is_empty() {
+        terminal::note(
+            "This copy of Toolfold is in a package cache. If that is cleared, install Toolfold and run `toolfold init` again.",
+        );
+    }
     for fault in &survey.faults {
         terminal::note(terminal::safe(&format!(
             "toolfold: {fault}\n  It is left untouched, with the servers that depend on it."

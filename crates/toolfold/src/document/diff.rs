@@ -25,8 +25,8 @@ impl Change {
         {
             collect(&document.root, "", false, &mut secrets);
         }
-        let [before, after] =
-            [&self.before, &self.after].map(|text| plain(text.as_deref().unwrap_or_default()));
+        let [before, after] = [&self.before, &self.after]
+            .map(|text| secrets.hide(&plain(text.as_deref().unwrap_or_default())));
         let name = |text: &Option<String>| {
             text.as_ref().map_or("/dev/null".to_owned(), |_| inert(&self.path.to_string_lossy()))
         };
@@ -39,11 +39,7 @@ impl Change {
         {
             shown += &format!("{}\n", style(hunk.header()).cyan());
             for change in hunk.iter_changes() {
-                let line = style(format!(
-                    "{}{}",
-                    change.tag(),
-                    inert(&secrets.hide(change.value().trim_end()))
-                ));
+                let line = style(format!("{}{}", change.tag(), inert(change.value().trim_end())));
                 shown += &format!(
                     "{}\n",
                     if change.tag() == ChangeTag::Delete { line.red() } else { line.green() }

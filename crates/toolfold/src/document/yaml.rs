@@ -11,6 +11,12 @@ const MAX_DEPTH: usize = 64;
 type Events<'a> = std::vec::IntoIter<(Event<'a>, usize)>;
 
 pub(super) fn read(text: &str) -> Result<Node, Problem> {
+    if let Some(line) = text.lines().position(|line| line.contains('\r')) {
+        return Err(problem(
+            line + 1,
+            "it ends in a bare carriage return; save the file with LF or CRLF",
+        ));
+    }
     let mut events = Vec::new();
     for parsed in Parser::new_from_str(text) {
         let (event, span) = parsed.map_err(|error| problem(error.marker().line(), error.info()))?;

@@ -73,6 +73,14 @@ impl Launcher {
         })
     }
 
+    /// Whether the program lies in the cache of `npx` or `uvx`, which may be cleared at any time.
+    pub(crate) fn is_in_a_cache(&self) -> bool {
+        Path::new(&self.program)
+            .iter()
+            .filter_map(|folder| folder.to_str())
+            .any(|folder| folder == "_npx" || folder.starts_with("archive-v"))
+    }
+
     pub(crate) fn config(&self) -> &Path {
         &self.config
     }

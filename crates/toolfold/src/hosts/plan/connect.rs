@@ -31,7 +31,7 @@ impl Planner<'_> {
             let after = before.clone().for_scope(survey, index, &self.placed, &entries);
             let mut in_view = survey.chain(index).into_iter().flat_map(|above| &self.placed[above]);
             let has_new = in_view.any(|server| server.is_new);
-            if has_new {
+            if has_new || after != before {
                 self.let_toolfold_through(index);
             }
             // An entry with no profile would gain the other hosts' servers.

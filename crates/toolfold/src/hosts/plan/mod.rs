@@ -4,7 +4,7 @@ mod connect;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use serde_json::json;
 use toolfold_runtime::{Config, ConfigError};
 
@@ -196,7 +196,9 @@ impl<'a> Planner<'a> {
             self.plan.files.push(PlannedFile { host: None, edits: self.config_edits, change });
         }
         for (document, (host, edits)) in self.edits {
-            let change = self.survey.documents[document].edit(&edits)?;
+            let change = self.survey.documents[document]
+                .edit(&edits)
+                .with_context(|| format!("cannot set up {host}; --host chooses the others"))?;
             self.plan.files.push(PlannedFile { host: Some(host), edits, change });
         }
         Ok(self.plan)

@@ -110,3 +110,20 @@ fn a_pasted_toolfold_entry_is_not_imported_and_gains_no_other_hosts_servers() {
         json!(["-y", "toolfold@latest", "serve", "--profile", "cursor"])
     );
 }
+
+#[test]
+fn a_project_that_is_met_later_gets_its_narrower_view_back() {
+    let user = User::with(GEMINI, servers(&["mail", "wiki"]));
+    user.init(&[]);
+    let project = "shop/.gemini/settings.json";
+    user.write(
+        project,
+        json!({"mcp": {"allowed": ["mail"]}, "tools": {"exclude": ["mcp_mail_send"]}}),
+    );
+    user.init(&["--project"]);
+    assert_eq!(
+        user.config()["profiles"]["gemini-shop"],
+        json!({"servers": ["mail"], "deny": ["mail__send"]})
+    );
+    assert_eq!(user.json(project)["mcp"], json!({"allowed": ["mail", "toolfold"]}));
+}
