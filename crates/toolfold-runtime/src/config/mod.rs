@@ -38,7 +38,7 @@ pub const SCHEMA: &str = include_str!("../../config.schema.json");
 /// Room for a large screenshot or file in base64, and still a bound on what one upstream can make us hold.
 pub const DEFAULT_MAX_MESSAGE_BYTES: usize = 64 << 20;
 /// The embedding model of `"search": "hybrid"`.
-pub const DEFAULT_MODEL: &str = "minishlab/potion-base-8M";
+pub const DEFAULT_MODEL: &str = "Xenova/all-MiniLM-L6-v2";
 /// Claude Code keeps history beside its servers, which takes its file to tens of megabytes; no config is larger.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 

@@ -60,11 +60,12 @@ pub(super) async fn open(
         }
         _ => None,
     };
-    if let Some(endpoint) = second_endpoint
-        && let Ok(second) = Transport::open(&endpoint, options).await
-    {
-        std::mem::replace(&mut transport, second).close().await;
-        greeted = initialize(&transport, options).await;
+    if let Some(endpoint) = second_endpoint {
+        transport.close().await;
+        if let Ok(second) = Transport::open(&endpoint, options).await {
+            transport = second;
+            greeted = initialize(&transport, options).await;
+        }
     }
     match greeted {
         Ok(greeting) => Ok((transport, greeting)),
