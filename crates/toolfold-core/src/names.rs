@@ -2,8 +2,8 @@
 
 use sha2::{Digest, Sha256};
 
-/// Providers take 64 characters, and a host puts `mcp__toolfold__` in front.
-const MAX_LISTED_NAME: usize = 49;
+/// Some hosts cut a name at 63 characters, after they put `mcp__toolfold__` in front.
+const MAX_LISTED_NAME: usize = 48;
 
 /// Four bytes make a clash among the shortened names of even a huge server unlikely.
 const HASH_BYTES: usize = 4;
