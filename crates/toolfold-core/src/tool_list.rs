@@ -12,6 +12,7 @@ use crate::{ACTIVATE_TOOL, Catalog, Tool, clean_line};
 
 /// About 1,500 tokens of JSON, below which folding saves less than an activation costs.
 const MAX_FLAT_BYTES: usize = 6500;
+const MAX_FLAT_TOKENS: usize = 1500;
 
 /// With the four fold tools this makes 40, the lowest cap reported for any host.
 const MAX_GROWN_TOOLS: usize = 36;
@@ -69,6 +70,18 @@ impl Catalog {
         let mut sizes = instructions.chain(self.tools().map(prompt_bytes));
         self.servers().iter().all(|server| server.is_listed())
             && sizes.try_fold(MAX_FLAT_BYTES, usize::checked_sub).is_some()
+    }
+
+    /// About how many tokens the list for `mode` saves in each prompt, judging by its size alone.
+    pub fn tokens_saved(&self, mode: Mode) -> usize {
+        if self.is_flat(mode) {
+            return 0;
+        }
+        let folded = self.servers().iter().flat_map(|server| {
+            server.tools().iter().filter(|tool| !server.always_lists(tool)).map(prompt_bytes)
+        });
+        let own_bytes = self.fold_tools(false).iter().map(String::len).sum();
+        folded.sum::<usize>().saturating_sub(own_bytes) * MAX_FLAT_TOKENS / MAX_FLAT_BYTES
     }
 
     /// The list for `mode`. `grown` holds the ids activated so far, oldest first, and counts only in `Grow`.

@@ -13,7 +13,7 @@ use tokio::{
     time::Instant,
 };
 use toolfold_core::{Listing, Rules, server_name};
-use toolfold_wire::{Json, Object};
+use toolfold_wire::{Json, Object, Signer};
 
 use crate::{
     ApprovalError, Change, Config, Home, Search, Semantic, ServerConfig, Session,
@@ -39,6 +39,16 @@ pub trait LocalTools: Send + Sync {
     fn call(&self, tool: &str, arguments: Json) -> BoxFuture<'static, Object>;
 }
 
+/// One caller of a gateway.
+pub struct Caller {
+    /// For the servers that have an `identityHeader`.
+    pub name: String,
+    /// Whether this is the person whose OAuth logins are in the store.
+    pub is_operator: bool,
+    /// This caller's own, which binds task ids to it.
+    pub signer: Signer,
+}
+
 /// A profile was named that the config lacks.
 #[derive(Debug, thiserror::Error)]
 #[error("the config has no profile named \"{0}\"")]
@@ -60,6 +70,8 @@ pub(crate) struct Shared {
     pub(crate) bearers: Bearers,
     pub(crate) generation: watch::Sender<Generation>,
     pub(crate) listing_slots: Semaphore,
+    /// For the processes of a gateway's single callers.
+    pub(crate) process_slots: Arc<Semaphore>,
     pub(crate) owner_pool: Arc<Pool>,
     pub(crate) everyone_pool: Arc<Pool>,
     state: Mutex<State>,
@@ -69,9 +81,9 @@ pub(crate) struct Shared {
 struct State {
     config: Arc<Config>,
     sources: BTreeMap<String, Arc<Source>>,
-    /// By profile. Emptied whenever a catalog changes.
-    views: HashMap<Option<String>, Arc<View>>,
     semantic: Option<Semantic>,
+    /// By profile, and by whether they are for guests. Emptied whenever a catalog changes.
+    views: HashMap<(Option<String>, bool), Arc<View>>,
     caller_pools: Vec<Weak<Pool>>,
     store_checked: Option<Instant>,
 }
@@ -80,10 +92,13 @@ impl Engine {
     /// Reads the stored catalogs. No server is started.
     pub async fn open(config: Config, home: Home) -> Self {
         let engine = Self(Arc::new_cyclic(|shared| Shared {
-            store: Arc::new(Store::files(&home)),
+            store: Arc::new(Store::open(&config, &home)),
             bearers: Bearers::default(),
             generation: watch::Sender::default(),
             listing_slots: Semaphore::new(LISTING_SLOTS),
+            process_slots: Arc::new(Semaphore::new(
+                config.gateway.max_processes.min(Semaphore::MAX_PERMITS),
+            )),
             owner_pool: Pool::new(Users::Owner, shared.clone()),
             everyone_pool: Pool::new(Users::Everyone, shared.clone()),
             state: Mutex::default(),
@@ -125,11 +140,11 @@ impl Engine {
     /// The way in for one caller of a gateway, with connections that no other session uses.
     pub fn caller_session(
         &self,
-        caller: &str,
+        caller: Caller,
         profile: Option<&str>,
     ) -> Result<Session, UnknownProfile> {
         let profile = self.known_profile(profile)?;
-        let pool = Pool::new(Users::Caller(caller.to_owned()), Arc::downgrade(&self.0));
+        let pool = Pool::new(Users::Caller(Arc::new(caller)), Arc::downgrade(&self.0));
         let pools = &mut self.0.state.lock().caller_pools;
         if pools.len() == pools.capacity() {
             pools.retain(|pool| pool.strong_count() > 0);
@@ -221,6 +236,7 @@ impl Engine {
     /// Stops every session's servers and waits for their processes to end.
     pub async fn close(&self) {
         futures_util::future::join_all(self.0.pools().iter().map(|pool| pool.close())).await;
+        self.0.store.finish().await;
     }
 
     fn source(&self, server: &str) -> Result<Arc<Source>, ApprovalError> {
@@ -244,9 +260,9 @@ impl Shared {
     }
 
     /// The stored catalogs under a profile. One that has left the config sees nothing.
-    pub(crate) fn view(&self, profile: &Option<String>) -> Arc<View> {
-        let mut state = self.state.lock();
-        if let Some(view) = state.views.get(profile) {
+    pub(crate) fn view(&self, profile: &Option<String>, users: &Users) -> Arc<View> {
+        let (mut state, key) = (self.state.lock(), (profile.clone(), users.is_guest()));
+        if let Some(view) = state.views.get(&key) {
             return view.clone();
         }
         let selects = |server: &String| {
@@ -257,9 +273,13 @@ impl Shared {
             })
         };
         let selected = state.sources.iter().filter(|(name, _)| selects(name));
-        let view =
-            Arc::new(View::new(selected.map(|(_, it)| (it.clone(), it.snapshot())), profile));
-        state.views.insert(profile.clone(), view.clone());
+        // What a server lists under the operator's login may be the operator's own documents.
+        let shown = selected.map(|(_, it)| (it.clone(), it.snapshot())).filter(|(source, it)| {
+            let is_personal = it.record.as_ref().is_some_and(|record| record.is_under_login);
+            !is_personal || users.may_use_login_of(&source.config)
+        });
+        let view = Arc::new(View::new(shown, profile));
+        state.views.insert(key, view.clone());
         view
     }
 
@@ -281,7 +301,7 @@ impl Shared {
         let keys: Vec<_> = sources.iter().flat_map(|source| source.keys()).collect();
         let stamps = match self.store.stamps(&keys).await {
             Ok(stamps) => stamps,
-            Err(error) => return tracing::warn!("going on with the last known catalogs: {error}"),
+            Err(error) => return tracing::debug!("going on with the last known catalogs: {error}"),
         };
         for (source, stamps) in sources.iter().zip(stamps.as_chunks::<2>().0) {
             if source.follow_store(stamps).await {

@@ -16,7 +16,7 @@ pub use catalog::{ApprovalError, Change, ChangeKind};
 pub use config::{
     Config, ConfigError, Endpoint, OAuth, Profile, Search, ServerConfig, Variables, Withheld,
 };
-pub use engine::{Engine, Generation, LocalTools, UnknownProfile};
+pub use engine::{Caller, Engine, Generation, LocalTools, UnknownProfile};
 pub use home::{Home, NoHome};
 pub use secrets::Secrets;
 pub use semantic::{ModelError, Semantic, SemanticError};

@@ -46,7 +46,7 @@ pub(crate) enum Command {
     Remove(commands::remove::Args),
     /// Print the JSON Schema of the config
     Schema,
-    /// Be the one MCP server of a host
+    /// Be the one MCP server of a host, or with --http of a team
     Serve(commands::serve::Args),
     /// Fetch and store every server's catalog
     Sync(commands::sync::Args),
@@ -66,6 +66,8 @@ pub(crate) enum Command {
     Diff(commands::diff::Args),
     /// Accept new and changed tool definitions
     Approve(commands::approve::Args),
+    /// Make, list and revoke the tokens of a gateway's callers
+    Token(commands::token::Args),
     /// Log in to a remote server
     Login(commands::login::Args),
     /// Delete a remote server's tokens
@@ -94,6 +96,7 @@ impl Command {
             Self::Groups(args) => commands::groups::run(args, context).await,
             Self::Chat(args) => commands::chat::run(args, context).await,
             Self::Diff(args) => commands::diff::run(args, context).await,
+            Self::Token(args) => commands::token::run(args, context).await,
             Self::Approve(args) => commands::approve::run(args, context).await,
             Self::Login(args) => commands::login::run(args, context).await,
             Self::Logout(args) => commands::logout::run(args, context).await,

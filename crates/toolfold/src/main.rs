@@ -14,9 +14,13 @@ mod usage;
 use std::process::ExitCode;
 
 use clap::Parser;
+use tokio::runtime::Builder;
 use tracing::level_filters::LevelFilter;
 
-use crate::{cli::Cli, context::Context};
+use crate::{
+    cli::{Cli, Command},
+    context::Context,
+};
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
@@ -29,8 +33,12 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
-    // One thread is the cheapest way to relay: no message is handed from one thread to another.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut runtime = match &cli.command {
+        Command::Serve(args) if args.is_gateway() => Builder::new_multi_thread(),
+        // One thread is the cheapest way to relay: no message is handed from one thread to another.
+        _ => Builder::new_current_thread(),
+    };
+    let runtime = runtime.enable_all().build()?;
     let context = Context::new(cli.config)?;
     let outcome = runtime.block_on(cli.command.run(&context));
     // A thread that is blocked reading a terminal would otherwise keep us alive.

@@ -95,7 +95,7 @@ pub(super) struct Definitions<'a>(BTreeMap<String, (Risk, &'a RawValue)>);
 
 impl Approvals<'_> {
     pub(super) fn key(&self) -> Key {
-        Key::state(format!("approvals/{}.json", self.server))
+        Key::safeguard(format!("approvals/{}.json", self.server))
     }
 
     /// Takes the definitions as the baseline if there is none, and otherwise notes stronger kinds.

@@ -27,6 +27,9 @@ pub(crate) struct Record {
     pub(crate) lists: Lists,
     /// What was left out, and why.
     pub(crate) warnings: Vec<String>,
+    /// Whether it was fetched with the operator's OAuth login.
+    #[serde(default)]
+    pub(crate) is_under_login: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -51,6 +54,7 @@ impl Record {
     /// Whether a host could tell the two apart.
     pub(crate) fn offers_the_same_as(&self, other: &Record) -> bool {
         self.listing_digest == other.listing_digest
+            && self.is_under_login == other.is_under_login
             && self.greeting.capabilities == other.greeting.capabilities
             && to_json(&self.lists) == to_json(&other.lists)
     }
@@ -74,6 +78,7 @@ impl Fetched {
             greeting,
             lists,
             warnings,
+            is_under_login: false,
         };
         let record = serde_json::from_str(&secrets.hide_credentials(&to_json(&record)))?;
         Ok(Self { record, listing })

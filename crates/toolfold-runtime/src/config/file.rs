@@ -11,11 +11,23 @@ use super::entry::Entry;
 use super::host_rules::HostRules;
 use super::node::Node;
 use super::variables::{self, Variables};
-use super::{Config, DEFAULT_MODEL, Endpoint, Problem, Profile, Search, ServerConfig, keys};
+use super::{
+    Config, DEFAULT_MODEL, Endpoint, Problem, Profile, Search, ServerConfig, Template, gateway,
+    keys,
+};
+use crate::Secrets;
 
 /// Toolfold's top-level keys. A new one goes here, in `Reader::setting` and in `config.schema.json`.
-pub(super) const KEYS: &[&str] =
-    &["mcpServers", "mode", "search", "deriveSummaries", "maxMessageBytes", "profiles"];
+pub(super) const KEYS: &[&str] = &[
+    "mcpServers",
+    "mode",
+    "search",
+    "deriveSummaries",
+    "maxMessageBytes",
+    "profiles",
+    "store",
+    "gateway",
+];
 /// Hosts' top-level keys that resemble ours.
 const FOREIGN_KEYS: &[&str] = &["model", "models", "preview", "excludeTools"];
 const PROFILE_KEYS: &[&str] = &["servers", "only", "deny"];
@@ -84,11 +96,13 @@ pub(super) fn read(root: &Node, variables: &Variables) -> Result<Config, Problem
         && ["context_servers", "mcp"].iter().any(|key| root.get(key).is_some());
     let is_bare = listed.first().is_some_and(|first| first.table.is_empty());
     for (name, node) in root.members()? {
-        if SERVER_TABLES.iter().any(|table| table[0] == name) || is_bare && is_entry(node) {
+        if SERVER_TABLES.iter().any(|table| table[0] == name)
+            || is_bare && is_entry(node) && !KEYS.contains(&name.as_str())
+        {
             continue;
         }
         if !is_foreign || name == "mode" && !node.is_object() {
-            reader.setting(name, node)?;
+            reader.setting(name, node, root)?;
         } else {
             keys::refuse_misplaced(name, node)?;
         }
@@ -104,12 +118,17 @@ pub(super) fn read(root: &Node, variables: &Variables) -> Result<Config, Problem
 }
 
 impl Reader<'_> {
-    fn setting(&mut self, name: &str, node: &Node) -> Result<(), Problem> {
+    fn setting(&mut self, name: &str, node: &Node, root: &Node) -> Result<(), Problem> {
         match name {
             "mode" => self.config.mode = node.choice(MODES)?,
             "search" => self.config.search = search(node)?,
             "deriveSummaries" => self.defaults.derive_summaries = node.bool()?,
             "maxMessageBytes" => self.config.max_message_bytes = node.count()?,
+            "store" => self.config.store = gateway::store(node, &mut |it| self.expand(it))?,
+            "gateway" => {
+                let profiles = root.get("profiles");
+                self.config.gateway = gateway::read(node, profiles, &mut |it| self.expand(it))?;
+            }
             // Profiles name servers, so they are read after them.
             "profiles" => {}
             "command" | "url" => {
@@ -132,6 +151,14 @@ impl Reader<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A setting's text. Its variables are Toolfold's own secrets, which no server inherits.
+    fn expand(&mut self, node: &Node) -> Result<String, Problem> {
+        let template = Template::parse(node.string()?, Dialect::OWN.value_forms);
+        self.given.extend(template.variables().map(str::to_owned));
+        let expanded = self.variables.expand(&template, &mut Secrets::default());
+        expanded.map_err(|reason| node.problem(format!("cannot be filled in: {reason}")))
     }
 
     /// Reads every entry, and returns the names of all, those that are off included.

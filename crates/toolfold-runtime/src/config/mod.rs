@@ -7,6 +7,7 @@ mod dialect;
 mod entry;
 mod error;
 mod file;
+mod gateway;
 mod host_rules;
 mod keys;
 mod node;
@@ -27,6 +28,7 @@ pub use self::dialect::Dialect;
 pub use self::entry::{Entry, Transport};
 pub use self::error::{ConfigError, Problem};
 pub use self::file::{Listed, SERVER_TABLES, entries};
+pub use self::gateway::{Confidential, Gateway, Oidc};
 pub use self::host_rules::{ALLOWED_LISTS, Effect, HostRules, Naming, ToolRule};
 pub use self::node::{JSON_SYNTAX, Lines, Node, Value};
 pub use self::server::{DEFAULT_TIMEOUT, Endpoint, OAuth, ServerConfig};
@@ -52,6 +54,9 @@ pub struct Config {
     /// By server name. Those that are switched off are left out.
     pub servers: BTreeMap<String, ServerConfig>,
     pub profiles: BTreeMap<String, Profile>,
+    /// The address of the Redis or Valkey server that is the store. `None` is files.
+    pub store: Option<Confidential>,
+    pub gateway: Gateway,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -107,6 +112,8 @@ impl Default for Config {
             max_message_bytes: DEFAULT_MAX_MESSAGE_BYTES,
             servers: BTreeMap::new(),
             profiles: BTreeMap::new(),
+            store: None,
+            gateway: Gateway::default(),
         }
     }
 }

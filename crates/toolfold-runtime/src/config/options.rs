@@ -21,6 +21,7 @@ pub(super) const KEYS: &[&str] = &[
     "maxConcurrentCalls",
     "protocolVersion",
     "shared",
+    "shareLogin",
     "identityHeader",
 ];
 
@@ -47,6 +48,7 @@ pub(super) fn apply(server: &mut ServerConfig, name: &str, node: &Node) -> Resul
         "maxConcurrentCalls" => server.max_concurrent_calls = Some(node.count()?),
         "protocolVersion" => server.protocol = Some(node.string()?.to_owned()),
         "shared" => server.shared = node.bool()?,
+        "shareLogin" => server.share_login = node.bool()?,
         "identityHeader" => server.identity_header = Some(node.string()?.to_owned()),
         _ => return Err(keys::unknown(name, node, KEYS)),
     }

@@ -34,6 +34,8 @@ pub struct ServerConfig {
     pub protocol: Option<String>,
     /// Whether a gateway's callers share one connection.
     pub shared: bool,
+    /// Whether a gateway's callers may act under the operator's OAuth login.
+    pub share_login: bool,
     /// The header in which a gateway passes on who is calling.
     pub identity_header: Option<String>,
     pub oauth: OAuth,
@@ -79,10 +81,16 @@ impl ServerConfig {
             max_concurrent_calls: None,
             protocol: None,
             shared: false,
+            share_login: false,
             identity_header: None,
             oauth: OAuth::default(),
             secrets: Secrets::default(),
         }
+    }
+
+    /// Whether the config lets every caller of a gateway act under the operator's OAuth login.
+    pub fn lends_login(&self) -> bool {
+        self.share_login || self.shared
     }
 
     /// Expands `entry`. The variables that it uses join `given`.

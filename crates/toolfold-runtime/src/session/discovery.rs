@@ -9,7 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 use toolfold_wire::Host;
 
 use super::Session;
-use crate::{Engine, catalog::Source, upstream::Users};
+use crate::{Engine, catalog::Source};
 
 /// How long after they began the first listings are waited for. Hosts allow 10 s or more.
 pub(super) const FIRST_LISTING_WAIT: Duration = Duration::from_millis(4500);
@@ -64,7 +64,7 @@ impl Session {
     /// From now on, lists in the background each server whose catalog is missing or a day old.
     /// Servers are told of `host`'s capabilities, since some offer tools accordingly.
     pub fn discover(&self, host: &Host) {
-        let is_owner = self.0.pool.users == Users::Owner;
+        let is_owner = self.0.pool.users.is_owner();
         *self.0.discovery.host.lock() = Some(if is_owner { host.clone() } else { Host::absent() });
         self.discover_again();
     }
@@ -125,8 +125,7 @@ impl Session {
 
     pub(super) fn discover_again(&self) {
         let Some(host) = self.0.discovery.host.lock().clone() else { return };
-        let (view, mut attempts) =
-            (self.0.engine.0.view(&self.0.profile), self.0.discovery.attempts.lock());
+        let (view, mut attempts) = (self.stored_view(), self.0.discovery.attempts.lock());
         for (source, _) in view.servers.values().filter(|(source, _)| source.can_be_listed()) {
             let snapshot = source.snapshot();
             let pause = match &snapshot.record {

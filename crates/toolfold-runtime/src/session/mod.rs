@@ -31,7 +31,7 @@ pub use self::{
 use crate::{
     Engine, Generation,
     catalog::{Source, View},
-    upstream::{Pool, Upstream, Users},
+    upstream::{Pool, Upstream},
 };
 
 /// A profile's view of the catalog, and connections to its servers. Clones share both.
@@ -58,7 +58,7 @@ impl Session {
 
     /// The catalog without what servers list for this caller alone, which is the same on every replica.
     pub fn stored_catalog(&self) -> Arc<Catalog> {
-        self.0.engine.0.view(&self.0.profile).catalog.clone()
+        self.stored_view().catalog.clone()
     }
 
     /// The engine that the session belongs to.
@@ -144,6 +144,10 @@ impl Session {
         Self(Arc::new(Inner { engine, profile, pool, view, discovery, links, tasks, observer }))
     }
 
+    fn stored_view(&self) -> Arc<View> {
+        self.0.engine.0.view(&self.0.profile, &self.0.pool.users)
+    }
+
     /// The stored catalogs, with this caller's own in the place of those that differ.
     fn view(&self) -> Arc<View> {
         let shared = &self.0.engine.0;
@@ -151,7 +155,7 @@ impl Session {
         if let Some((_, view)) = known.as_ref().filter(|(seen, _)| *seen == generation) {
             return view.clone();
         }
-        let mut view = shared.view(&self.0.profile);
+        let mut view = self.stored_view();
         if self.0.pool.all().iter().any(|upstream| upstream.private_snapshot().is_some()) {
             let servers = view.servers.iter().map(|(name, (source, stored))| {
                 let own = self.0.pool.existing(name).and_then(|it| it.private_snapshot());
@@ -180,7 +184,7 @@ impl Session {
     }
 
     fn pool_of(&self, source: &Source) -> &Pool {
-        let is_shared = source.config.shared && self.0.pool.users != Users::Owner;
+        let is_shared = source.config.shared && !self.0.pool.users.is_owner();
         if is_shared { &self.0.engine.0.everyone_pool } else { &self.0.pool }
     }
 }

@@ -161,6 +161,10 @@ impl Session {
             .or_else(|| self.0.links.get(uri))
         {
             Some(owner) => (owner != server).then(|| Offers::mark(uri, server)),
+            // The replica that is asked for it will not have seen this link.
+            None if self.0.pool.users.caller().is_some() => {
+                view.declaring("/resources").ne([server]).then(|| Offers::mark(uri, server))
+            }
             None => {
                 self.0.links.insert(uri.to_owned(), server);
                 None

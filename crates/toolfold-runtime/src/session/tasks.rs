@@ -1,14 +1,14 @@
 //! Tasks: requests about one go to the server that began it.
 //!
 //! A task keeps its id unless another server has used the same. For a gateway's caller the id
-//! always names the server, since any replica may be asked about it.
+//! always names the server, since any replica may be asked about it, and is sealed to that caller.
 
 use futures_util::future::join_all;
 use toolfold_core::Risk;
-use toolfold_wire::{Host, Json, Object, RpcError, upstream::Call};
+use toolfold_wire::{Host, Json, Object, RpcError, Signer, upstream::Call};
 
 use super::{CallError, Session, relay};
-use crate::upstream::{Lease, Users};
+use crate::upstream::Lease;
 
 /// Between a server's name, which cannot hold it, and that server's own id.
 const SEPARATOR: char = '~';
@@ -23,14 +23,17 @@ impl Session {
         host: &Host,
     ) -> Result<Object, CallError> {
         let (view, id) = (self.view(), params.decode::<String>("taskId").unwrap_or_default());
-        let named = || id.split_once(SEPARATOR).map(|(server, own)| (server.to_owned(), own));
+        let named = || {
+            let opened = self.task_signer().map_or(Some(&*id), |signer| signer.open(&id))?;
+            opened.split_once(SEPARATOR).map(|(server, own)| (server.to_owned(), own))
+        };
         // After a restart a remote server's task lives on, though we have forgotten it.
         let only_candidate = || {
             let mut candidates =
                 view.servers.keys().filter(|it| view.greeting(it).is_some_and(|it| it.has_tasks()));
             let only = candidates
                 .next()
-                .filter(|_| candidates.next().is_none() && self.0.pool.users == Users::Owner);
+                .filter(|_| candidates.next().is_none() && self.0.pool.users.is_owner());
             only.map(|server| (server.clone(), &*id))
         };
         let owner = self
@@ -76,10 +79,12 @@ impl Session {
     pub(super) fn name_tasks(&self, server: &str, mut result: Object) -> Object {
         if let Some(id) = result.decode::<String>("taskId") {
             let is_free = self.0.tasks.get(&id).is_none_or(|owner| owner == server);
-            if is_free && self.0.pool.users == Users::Owner {
+            if is_free && self.0.pool.users.is_owner() {
                 self.0.tasks.insert(id, server);
             } else {
-                result.set("taskId", Json::of(&format!("{server}{SEPARATOR}{id}")));
+                let named = format!("{server}{SEPARATOR}{id}");
+                let sealed = self.task_signer().map(|signer| signer.seal(&named));
+                result.set("taskId", Json::of(&sealed.unwrap_or(named)));
             }
         }
         for holder in ["task", "_meta", RELATED_TASK] {
@@ -88,6 +93,10 @@ impl Session {
             }
         }
         result
+    }
+
+    fn task_signer(&self) -> Option<Signer> {
+        self.0.pool.users.caller().map(|caller| caller.signer.scoped("task"))
     }
 }
 

@@ -4,16 +4,10 @@ use std::{
     fs::{self, File, TryLockError},
     io,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
-use super::{Key, Lock, Shelf, Stamp, StoreError};
+use super::{Key, LOCK_POLL, LOCK_TIMEOUT, Lock, Shelf, Stamp, StoreError};
 use crate::{Home, atomic_file};
-
-/// A lock is held for one write, or for one request to an authorization server.
-const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
-/// The lock is polled, since a blocked thread could not be cancelled.
-const LOCK_POLL: Duration = Duration::from_millis(10);
 
 #[derive(Debug)]
 pub(super) struct Files {
@@ -46,7 +40,7 @@ impl Files {
         let path = self.path(key);
         let written = match key.shelf {
             Shelf::Cache => atomic_file::write_private(&path, value),
-            Shelf::State => atomic_file::write_private_durably(&path, value),
+            Shelf::State | Shelf::Safeguard => atomic_file::write_private_durably(&path, value),
         };
         written.map_err(|cause| failed(&path, cause))
     }
@@ -77,7 +71,7 @@ impl Files {
     fn path(&self, key: &Key) -> PathBuf {
         match key.shelf {
             Shelf::Cache => self.cache.join(&key.path),
-            Shelf::State => self.state.join(&key.path),
+            Shelf::State | Shelf::Safeguard => self.state.join(&key.path),
         }
     }
 }

@@ -1,16 +1,27 @@
 //! What outlives a process, and what several processes share.
 
 mod files;
+mod redis;
 
-use std::io;
+use std::{io, time::Duration};
 
-use self::files::Files;
-use crate::Home;
+pub(crate) use self::redis::is_redis_url;
+use self::{files::Files, redis::Redis};
+use crate::{Config, Home};
+
+/// A lock is held for one write, or for one request to an authorization server.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
+/// A lock is polled, since a blocked thread could not be cancelled.
+const LOCK_POLL: Duration = Duration::from_millis(10);
 
 /// Values by key. Every write is atomic, so a reader sees the old value or the new.
 #[derive(Debug)]
-pub struct Store {
-    files: Files,
+pub struct Store(Backend);
+
+#[derive(Debug)]
+enum Backend {
+    Files(Files),
+    Redis(Box<Redis>),
 }
 
 /// Names a value.
@@ -24,6 +35,7 @@ pub struct Key {
 enum Shelf {
     Cache,
     State,
+    Safeguard,
 }
 
 /// Differs whenever a value has been written again.
@@ -31,6 +43,15 @@ pub type Stamp = Option<String>;
 
 /// Excludes every other process that shares the store, until it is dropped.
 pub type Lock = Box<dyn Send + Sync>;
+
+/// A counter's state.
+#[derive(Clone, Copy, Debug)]
+pub struct Tally {
+    /// Since it last started again.
+    pub count: usize,
+    /// Until it next does.
+    pub resets_in: Duration,
+}
 
 /// The store could not be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -50,37 +71,77 @@ impl Key {
     pub fn state(path: impl Into<String>) -> Self {
         Self { shelf: Shelf::State, path: path.into() }
     }
+
+    /// As [`Self::state`], for a value whose absence would be taken for a fresh start. If Redis
+    /// comes back without it, a process that has seen it puts it back.
+    pub fn safeguard(path: impl Into<String>) -> Self {
+        Self { shelf: Shelf::Safeguard, path: path.into() }
+    }
 }
 
 impl Store {
+    /// The store that the config names.
+    pub fn open(config: &Config, home: &Home) -> Self {
+        match &config.store {
+            Some(url) => Self(Backend::Redis(Box::new(Redis::new(&url.0)))),
+            None => Self::files(home),
+        }
+    }
+
     /// Files under the home's cache and state folders.
     pub fn files(home: &Home) -> Self {
-        Self { files: Files::new(home) }
+        Self(Backend::Files(Files::new(home)))
     }
 
     /// Whether every process that shares the store runs on this machine, and so has its keyring.
     pub fn is_local(&self) -> bool {
-        true
+        matches!(self.0, Backend::Files(_))
     }
 
     /// The value, if there is one.
     pub async fn get(&self, key: &Key) -> Result<Option<Vec<u8>>, StoreError> {
-        self.files.get(key)
+        match &self.0 {
+            Backend::Files(files) => files.get(key),
+            Backend::Redis(redis) => Box::pin(redis.get(key)).await,
+        }
     }
 
-    /// Replaces the value. Only its owner can read it.
+    /// Replaces the value. As a file, only its owner can read it.
     pub async fn put(&self, key: &Key, value: &[u8]) -> Result<(), StoreError> {
-        self.files.put(key, value)
+        match &self.0 {
+            Backend::Files(files) => files.put(key, value),
+            Backend::Redis(redis) => Box::pin(redis.put(key, value)).await,
+        }
     }
 
     /// A cheap way to learn whether values have changed.
     pub async fn stamps(&self, keys: &[Key]) -> Result<Vec<Stamp>, StoreError> {
-        Ok(keys.iter().map(|key| self.files.stamp(key)).collect())
+        match &self.0 {
+            Backend::Files(files) => Ok(keys.iter().map(|key| files.stamp(key)).collect()),
+            Backend::Redis(redis) => Box::pin(redis.stamps(keys)).await,
+        }
     }
 
     /// Waits for the right to read, change and write a value.
     pub async fn lock(&self, key: &Key) -> Result<Lock, StoreError> {
-        self.files.lock(key).await
+        match &self.0 {
+            Backend::Files(files) => files.lock(key).await,
+            Backend::Redis(redis) => Box::pin(redis.lock(key)).await,
+        }
+    }
+
+    /// Adds to a counter that starts again `window` after its first use. `None` if the store is
+    /// down, or is files, which would cost each request a write to disk.
+    pub async fn tally(&self, counter: &str, amount: usize, window: Duration) -> Option<Tally> {
+        let Backend::Redis(redis) = &self.0 else { return None };
+        redis.tally(counter, amount, window).await.ok()
+    }
+
+    /// Waits until the locks that have been dropped are free for others. Call it before exiting.
+    pub async fn finish(&self) {
+        if let Backend::Redis(redis) = &self.0 {
+            redis.finish().await;
+        }
     }
 }
 
@@ -99,7 +160,7 @@ pub(crate) fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> Stri
 /// Deletes the files in `folder` that nothing has written for a month. Each edit of a server's
 /// entry leaves some behind, and one in use is written daily or can be rebuilt.
 pub(crate) fn sweep(folder: &std::path::Path) {
-    const LIFETIME: std::time::Duration = std::time::Duration::from_secs(30 * 24 * 3600);
+    const LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
     for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
         let written = entry.metadata().and_then(|metadata| metadata.modified());
         if written.is_ok_and(|written| written.elapsed().is_ok_and(|age| age > LIFETIME)) {

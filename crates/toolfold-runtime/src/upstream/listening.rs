@@ -14,7 +14,7 @@ use toolfold_wire::{
     upstream::{Connection, Failure, Listener},
 };
 
-use super::{Lease, Upstream, Users};
+use super::{Lease, Upstream};
 
 /// A line of a server's stderr in our own log.
 const LOG_LINE_CHARS: usize = 2000;
@@ -158,7 +158,7 @@ impl Listener for Ear {
             }
             "resources/updated" => upstream.listening.updated(&notification),
             // A gateway's callers know their tasks by other ids, and poll them.
-            "tasks/status" if upstream.users == Users::Owner => {
+            "tasks/status" if upstream.users.is_owner() => {
                 upstream.listening.notifications.send(notification).ok();
             }
             _ => {}

@@ -11,7 +11,10 @@ use std::{
 use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
-use toolfold_wire::{Host, upstream::Connection};
+use toolfold_wire::{
+    Host,
+    upstream::{Connection, Credentials},
+};
 
 use super::{Lease, Upstream, Users};
 use crate::catalog::{Snapshot, fetch};
@@ -148,7 +151,11 @@ impl Upstream {
     async fn list(&self, connection: &Connection) -> Outcome {
         let host = self.host();
         let fetched = fetch(connection, &self.source().config, &host).await;
-        let (source, fetched) = (self.source(), fetched.map_err(|failure| self.explain(&failure))?);
+        let (source, mut fetched) =
+            (self.source(), fetched.map_err(|failure| self.explain(&failure))?);
+        if let Some(bearer) = self.bearer() {
+            fetched.record.is_under_login = bearer.token().await.is_some();
+        }
         if !matches!(self.users, Users::Caller(_)) {
             return source.adopt(fetched).await.map_err(|error| error.to_string());
         }

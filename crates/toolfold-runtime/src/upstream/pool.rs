@@ -11,7 +11,7 @@ use tokio::sync::broadcast;
 use toolfold_wire::Notification;
 
 use super::Upstream;
-use crate::{catalog::Source, engine::Shared};
+use crate::{Caller, ServerConfig, catalog::Source, engine::Shared};
 
 /// Updates that may wait for a slow host before it misses some.
 const NOTIFICATION_QUEUE: usize = 128;
@@ -25,14 +25,33 @@ pub(crate) struct Pool {
 }
 
 /// Whom a pool's connections serve.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub(crate) enum Users {
     /// Whoever runs this process. What these connections list becomes the stored catalog.
     Owner,
     /// One caller of a gateway. What these list is kept for that caller alone.
-    Caller(String),
+    Caller(Arc<Caller>),
     /// All callers of a gateway together, for the servers that opt in.
     Everyone,
+}
+
+impl Users {
+    pub(crate) fn is_owner(&self) -> bool {
+        matches!(self, Self::Owner)
+    }
+
+    pub(crate) fn caller(&self) -> Option<&Caller> {
+        if let Self::Caller(caller) = self { Some(caller) } else { None }
+    }
+
+    /// Whether these are a gateway's caller other than its operator.
+    pub(crate) fn is_guest(&self) -> bool {
+        self.caller().is_some_and(|caller| !caller.is_operator)
+    }
+
+    pub(crate) fn may_use_login_of(&self, server: &ServerConfig) -> bool {
+        !self.is_guest() || server.lends_login()
+    }
 }
 
 impl Pool {
@@ -71,7 +90,12 @@ impl Pool {
     /// stops when its calls in flight have ended.
     pub(crate) fn reconcile(&self, current: impl Fn(&str) -> Option<Arc<Source>>) {
         self.upstreams.lock().retain(|name, upstream| {
-            let same = current(name).filter(|source| source.identity == upstream.source().identity);
+            let before = upstream.source();
+            let same = current(name).filter(|now| {
+                now.identity == before.identity
+                    && now.config.lends_login() == before.config.lends_login()
+                    && now.config.identity_header == before.config.identity_header
+            });
             same.map(|source| upstream.set_source(source)).is_some()
         });
     }

@@ -18,7 +18,7 @@ use toolfold_wire::{
 };
 
 use super::{Users, backoff::Backoff, endpoint, listening::Listening, listing::Listing};
-use crate::{catalog::Source, engine::Shared, oauth::Bearer};
+use crate::{Endpoint, catalog::Source, engine::Shared, oauth::Bearer};
 
 /// `npx` and `uvx` may have to download the server first.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -78,6 +78,8 @@ struct State {
     trouble: Option<String>,
     /// An old server that hung on the probe is not probed again.
     revision: Option<Revision>,
+    /// Held while a process starts or runs for one caller of a gateway.
+    process_slot: Option<OwnedSemaphorePermit>,
 }
 
 enum Phase {
@@ -110,6 +112,7 @@ impl Upstream {
             backoff: Backoff::default(),
             trouble: None,
             revision: None,
+            process_slot: None,
         };
         let slots = |limit: usize| Arc::new(Semaphore::new(limit.clamp(1, Semaphore::MAX_PERMITS)));
         Arc::new(Self {
@@ -173,9 +176,12 @@ impl Upstream {
     pub(crate) fn explain(&self, failure: &Failure) -> String {
         let config = &self.source().config;
         let reason = clean_line(&config.secrets.hide(&failure.to_string()), REASON_CHARS);
-        match (failure, &self.bearer) {
+        match (failure, self.bearer()) {
             (Failure::Unauthorized { .. }, Some(bearer)) => {
                 format!("{reason}; {}", bearer.remedy())
+            }
+            (Failure::Unauthorized { .. }, None) if self.bearer.is_some() => {
+                format!("{reason}; the gateway's operator has not set its `shareLogin`")
             }
             (Failure::Unauthorized { .. }, None) => format!("{reason}; check its `headers`"),
             _ => reason,
@@ -210,6 +216,11 @@ impl Upstream {
         }
     }
 
+    /// The stored login, unless it is not these users' to use.
+    pub(super) fn bearer(&self) -> Option<&Arc<Bearer>> {
+        self.bearer.as_ref().filter(|_| self.users.may_use_login_of(&self.source().config))
+    }
+
     pub(super) fn set_source(&self, source: Arc<Source>) {
         if !Arc::ptr_eq(&std::mem::replace(&mut *self.source.lock(), source.clone()), &source) {
             self.outdate_private_snapshot();
@@ -241,6 +252,13 @@ impl Upstream {
             let trouble = state.trouble.as_deref().unwrap_or("it keeps exiting");
             return Err(format!("{trouble}. It can be tried again in {} s", pause.as_secs() + 1));
         }
+        if self.users.caller().is_some()
+            && matches!(self.source().config.endpoint, Ok(Endpoint::Process { .. }))
+        {
+            let slot = self.engine.upgrade().map(|it| it.process_slots.clone().try_acquire_owned());
+            let full = "the gateway runs as many processes as `gateway.maxProcesses` allows";
+            state.process_slot = Some(slot.and_then(Result::ok).ok_or(full)?);
+        }
         let (sender, outcome) = watch::channel(None);
         let (upstream, host) = (self.clone(), host.clone());
         let task = tokio::spawn(async move {
@@ -260,12 +278,12 @@ impl Upstream {
     async fn start(self: &Arc<Self>, host: Host) -> Started {
         let source = self.source();
         let settings = self.engine.upgrade().ok_or("Toolfold is shutting down")?.settings();
-        let caller = if let Users::Caller(caller) = &self.users { Some(&**caller) } else { None };
-        let bearer = self.bearer.clone().map(|bearer| bearer as _);
+        let caller = self.users.caller().map(|caller| &*caller.name);
+        let bearer = self.bearer().cloned().map(|bearer| bearer as _);
         let endpoint = endpoint::resolve(&source.config, settings.path.as_deref(), caller, bearer)?;
         let remembered = source.snapshot().record.as_ref().map(|record| record.greeting.revision);
         let configured = source.config.protocol.as_deref().and_then(Revision::parse);
-        let is_shared = self.users == Users::Everyone;
+        let is_shared = matches!(self.users, Users::Everyone);
         let host = if is_shared { Host::absent() } else { host };
         let options = Options {
             revision: configured.or(remembered).or(self.state.lock().revision),
@@ -306,6 +324,7 @@ impl Upstream {
             }
             Err(reason) => {
                 state.backoff.fail();
+                state.process_slot = None;
                 (state.phase, state.trouble) = (Phase::Stopped, Some(reason.clone()));
             }
         }
@@ -313,6 +332,7 @@ impl Upstream {
 
     fn stop(&self, state: &mut State) {
         let served = state.served.take();
+        state.process_slot = None;
         if let Phase::Running { connection, .. } =
             std::mem::replace(&mut state.phase, Phase::Stopped)
         {

@@ -17,3 +17,4 @@ pub(crate) mod schema;
 pub(crate) mod serve;
 pub(crate) mod shell;
 pub(crate) mod sync;
+pub(crate) mod token;

@@ -1,4 +1,4 @@
-//! `toolfold serve`: the proxy.
+//! `toolfold serve`: the proxy, or with `--http` the gateway.
 
 use std::process::ExitCode;
 
@@ -22,7 +22,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
     /// Be a gateway: serve Streamable HTTP at /mcp on this address, such as 127.0.0.1:8080
-    #[arg(long, value_name = "ADDRESS", requires = "no_auth")]
+    #[arg(long, value_name = "ADDRESS")]
     http: Option<String>,
     /// Ask for no token, which is allowed only on loopback
     #[arg(long, requires = "http")]
@@ -36,11 +36,12 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
     let max_message_bytes = config.max_message_bytes;
     let engine = Engine::open(config, context.home.clone()).await;
     if let Some(address) = &args.http {
+        let options =
+            gateway::Options { address, profile: args.profile.as_deref(), is_open: args.no_auth };
         tokio::select! {
-            served = gateway::serve(&engine, address, args.profile.as_deref()) => served?,
-            signalled = proxy::termination() => signalled?,
+            served = gateway::serve(&engine, options) => served?,
+            () = proxy::follow_config(&engine, adjust) => {}
         }
-        engine.close().await;
         return Ok(ExitCode::SUCCESS);
     }
     let session = engine.session(args.profile.as_deref())?;
@@ -57,6 +58,10 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
 }
 
 impl Args {
+    pub(crate) fn is_gateway(&self) -> bool {
+        self.http.is_some()
+    }
+
     fn adjust(&self, mut config: Config) -> anyhow::Result<Config> {
         config.mode = self.mode.unwrap_or(config.mode);
         // What the profile leaves out is never loaded.

@@ -1,61 +1,120 @@
-//! The gateway: the proxy over Streamable HTTP.
+//! The gateway: the proxy over Streamable HTTP, for many callers and as one of many replicas.
 
+mod audit;
+mod auth;
+mod callers;
+mod limits;
+mod listener;
+mod metrics;
 mod origins;
+mod routes;
+mod sealing;
 
-use std::{convert::Infallible, net::IpAddr, sync::Arc};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use anyhow::{Context, ensure};
-use http::StatusCode;
-use hyper::{body::Incoming, server::conn::http1, service::service_fn};
-use hyper_util::rt::TokioIo;
-use tokio::net::TcpListener;
-use toolfold_runtime::Engine;
-use toolfold_wire::{
-    Signer,
-    host::http::{Endpoint, Inbound, Refusal, Reply},
-    random_token,
-};
+use tokio_util::sync::CancellationToken;
+use toolfold_runtime::{Engine, Session, config::Gateway as Settings};
+use toolfold_wire::Host;
 
-use crate::{proxy::Proxy, terminal};
+pub(crate) use self::auth::NamedTokens;
+use self::{audit::Audit, auth::Authenticator, callers::Callers, metrics::Metrics};
+use crate::{proxy, terminal};
 
-/// Serves `/mcp` on a loopback address to whoever connects.
-pub(crate) async fn serve(
-    engine: &Engine,
-    address: &str,
-    profile: Option<&str>,
-) -> anyhow::Result<()> {
-    let listener =
-        TcpListener::bind(address).await.with_context(|| format!("listening on {address}"))?;
-    let address = listener.local_addr()?;
-    ensure!(address.ip().is_loopback(), "--no-auth is allowed only on a loopback address");
-    let proxy = Proxy::for_one_host(engine.caller_session("anonymous", profile)?);
-    let signer = Signer::new(random_token().as_bytes());
-    let endpoint = Arc::new(Endpoint::new(Box::new(move || proxy.clone()), &signer));
-    let limit = engine.config().max_message_bytes;
-    terminal::note(format!("toolfold: listening on http://{address}/mcp"));
-    loop {
-        let (stream, _) = listener.accept().await?;
-        stream.set_nodelay(true).ok();
-        let endpoint = endpoint.clone();
-        tokio::spawn(async move {
-            let service = service_fn(|request| async {
-                let reply = respond(&endpoint, request, address.ip(), limit).await;
-                Ok::<_, Infallible>(reply.unwrap_or_else(Refusal::into_reply))
-            });
-            http1::Builder::new().serve_connection(TokioIo::new(stream), service).await.ok();
-        });
-    }
+/// How soon a revoked token, an approval or a new catalog reaches every replica.
+const UPKEEP_INTERVAL: Duration = Duration::from_secs(1);
+/// Time for a load balancer to see `/readyz` fail and to stop sending.
+const DEFAULT_DRAIN_DELAY: Duration = Duration::from_secs(5);
+
+/// What the command line decides.
+pub(crate) struct Options<'a> {
+    pub(crate) address: &'a str,
+    /// For callers whose credentials name none.
+    pub(crate) profile: Option<&'a str>,
+    pub(crate) is_open: bool,
 }
 
-async fn respond(
-    endpoint: &Endpoint,
-    request: http::Request<Incoming>,
-    own_address: IpAddr,
-    limit: usize,
-) -> Result<Reply, Refusal> {
-    origins::check(request.headers(), own_address)?;
-    if request.uri().path() != "/mcp" {
-        return Err(Refusal::new(StatusCode::NOT_FOUND, "The MCP endpoint is /mcp."));
+struct Gateway {
+    /// As they were at the start. Servers and profiles follow edits of the config; these do not.
+    settings: Arc<Settings>,
+    /// The gateway's own session, which fetches the catalogs that all callers are shown.
+    keeper: Session,
+    authenticator: Authenticator,
+    callers: Callers,
+    metrics: Arc<Metrics>,
+    audit: Arc<Audit>,
+    /// Fires when the first listings have ended, or have been waited for long enough.
+    started: CancellationToken,
+    draining: CancellationToken,
+}
+
+/// Serves until SIGTERM or SIGINT, and then drains.
+pub(crate) async fn serve(engine: &Engine, options: Options<'_>) -> anyhow::Result<()> {
+    let socket = listener::bind(options.address)
+        .await
+        .with_context(|| format!("cannot listen on {}", options.address))?;
+    let address = socket.local_addr()?;
+    let is_loopback = address.ip().is_loopback();
+    ensure!(
+        !options.is_open || is_loopback,
+        "--no-auth is allowed only on a loopback address, such as 127.0.0.1:{}",
+        address.port()
+    );
+    let gateway = Arc::new(Gateway::open(engine, &options).await?);
+    let default_delay = if is_loopback { Duration::ZERO } else { DEFAULT_DRAIN_DELAY };
+    let lifetime = async {
+        proxy::termination().await?;
+        gateway.draining.cancel();
+        // A second signal says not to wait.
+        proxy::termination().await
+    };
+    let delay = gateway.settings.drain_delay.unwrap_or(default_delay);
+    let announce_and_serve = async {
+        terminal::note(format!("toolfold: listening on http://{address}/mcp"));
+        listener::run(socket, &gateway, delay).await;
+    };
+    // The signals are polled first, so that they are caught from the moment the address is told.
+    tokio::select! {
+        biased;
+        signalled = lifetime => signalled?,
+        () = announce_and_serve => {}
+        never = gateway.keep_up() => match never {},
+        never = gateway.authenticator.follow_provider() => match never {},
     }
-    endpoint.respond(Inbound::read(request, limit).await?, ()).await
+    engine.close().await;
+    gateway.audit.finish().await;
+    Ok(())
+}
+
+impl Gateway {
+    async fn open(engine: &Engine, options: &Options<'_>) -> anyhow::Result<Self> {
+        let settings = Arc::new(engine.config().gateway.clone());
+        let authenticator = Authenticator::open(engine, &settings, options).await?;
+        let signer = sealing::signer(engine.store(), &settings).await?;
+        let (metrics, audit) = (Arc::new(Metrics::new()), Audit::start(settings.audit));
+        let callers =
+            Callers::new(engine.clone(), settings.clone(), signer, metrics.clone(), audit.clone());
+        let (keeper, (started, draining)) = (engine.session(None)?, Default::default());
+        Ok(Self { settings, keeper, authenticator, callers, metrics, audit, started, draining })
+    }
+
+    /// Follows the store and lets go of idle callers, whether or not requests come.
+    async fn keep_up(&self) -> Infallible {
+        let (engine, mut has_warned) = (self.keeper.engine(), false);
+        self.keeper.discover(&Host::absent());
+        self.keeper.ready().await;
+        self.started.cancel();
+        loop {
+            tokio::time::sleep(UPKEEP_INTERVAL).await;
+            self.authenticator.follow_store().await;
+            self.callers.sweep(|identity| self.authenticator.has_revoked(identity));
+            sealing::keep_secret(engine.store()).await;
+            engine.follow_store().await;
+            self.keeper.discover(&Host::absent());
+            if !has_warned && engine.config().gateway != *self.settings {
+                tracing::warn!("the config's `gateway` has changed, which needs a restart");
+                has_warned = true;
+            }
+        }
+    }
 }

@@ -20,6 +20,7 @@ use toolfold_wire::{
 };
 
 pub(crate) use self::lifecycle::{follow_config, termination};
+pub(crate) use self::tool_list::SharedLists;
 use self::tool_list::{Stability, ToolLister};
 
 pub(crate) struct Proxy {
@@ -50,6 +51,13 @@ impl Proxy {
     /// For a host of our own, whose folded tool list must not change while it runs.
     pub(crate) fn for_one_host(session: Session) -> Arc<Self> {
         Self::new(session, Stability::UntilConfigChanges)
+    }
+
+    /// For the hosts of one caller of a gateway, which fetches the catalogs by itself.
+    pub(crate) fn for_caller(session: Session, lists: Arc<SharedLists>) -> Arc<Self> {
+        let proxy = Self::new(session, Stability::FollowsStore(lists));
+        proxy.first_request.call_once(|| {});
+        proxy
     }
 
     fn new(session: Session, stability: Stability) -> Arc<Self> {
@@ -146,6 +154,13 @@ impl Service for Proxy {
     }
 
     fn changes(&self) -> broadcast::Receiver<Notification> {
+        // The host may have fetched its lists from another replica.
+        if self.tools.is_replicated() {
+            self.tools.assume_listed();
+            for (listed, (.., list)) in self.listed.lock().iter_mut().zip(SIDE_LISTS) {
+                listed.get_or_insert_with(|| list(&self.session));
+            }
+        }
         self.session.notifications().subscribe()
     }
 

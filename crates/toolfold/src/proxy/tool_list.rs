@@ -1,6 +1,9 @@
 //! The host's tool list in each mode, and when it may change.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -26,11 +29,16 @@ pub(super) struct ToolLister {
 }
 
 /// How a folded list follows the catalogs. A flat one always does.
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stability {
     /// A changed list costs the host its prompt cache, so only the user's own edit changes it.
     UntilConfigChanges,
+    /// Replicas start at different times, and agree only if all show the store's current catalogs.
+    FollowsStore(Arc<SharedLists>),
 }
+
+/// The lists of catalogs that many callers have, each rendered and held once.
+#[derive(Default)]
+pub(crate) struct SharedLists(Mutex<Vec<(Weak<Catalog>, Mode, Object)>>);
 
 #[derive(Default)]
 struct State {
@@ -110,6 +118,19 @@ impl ToolLister {
         }
     }
 
+    pub(super) fn is_replicated(&self) -> bool {
+        matches!(self.stability, Stability::FollowsStore(_))
+    }
+
+    /// Makes [`Self::has_changed`] compare with the list as it is now, if none has been fetched.
+    pub(super) fn assume_listed(&self) {
+        let mut state = self.state.lock();
+        if state.listed.is_none() {
+            let mode = self.mode(&mut state, false);
+            self.render(&mut state, mode);
+        }
+    }
+
     pub(super) fn is_flat(&self) -> bool {
         self.mode(&mut self.state.lock(), false) == Mode::Flat
     }
@@ -138,6 +159,7 @@ impl ToolLister {
             || if self.session.stored_catalog().fits_flat() { Mode::Flat } else { Mode::Fold };
         match self.session.engine().config().mode {
             _ if state.has_groups => Mode::Fold,
+            Mode::Auto if self.is_replicated() => choose(),
             Mode::Auto => *state.automatic.get_or_insert_with(choose),
             Mode::Grow if !has_session => Mode::Fold,
             mode => mode,
@@ -145,12 +167,13 @@ impl ToolLister {
     }
 
     fn render(&self, state: &mut State, mode: Mode) -> Object {
-        let catalog = match (mode, self.stability) {
+        let catalog = match (mode, &self.stability) {
             (Mode::Fold, Stability::UntilConfigChanges) => {
                 let generation = self.session.engine().generations().borrow().config;
                 state.frozen.take_if(|(frozen_at, _)| *frozen_at != generation);
                 state.frozen.get_or_insert_with(|| (generation, self.session.catalog())).1.clone()
             }
+            (Mode::Fold, Stability::FollowsStore(_)) => self.session.stored_catalog(),
             _ => self.session.catalog(),
         };
         let is_current = |it: &Rendered| {
@@ -159,14 +182,39 @@ impl ToolLister {
         if let Some(listed) = state.listed.as_ref().filter(|it| is_current(it)) {
             return listed.result.clone();
         }
-        let list = catalog.tool_list(mode, &state.grown);
-        let tools = Json::array(list.tools.into_iter().map(|tool| self.session.name_app(tool)));
-        let mut result = Object::new().with("tools", tools);
-        if let Ok(summaries) = Json::parse(&list.summaries) {
-            result.set("toolSummaries", summaries);
-        }
+        let write = || {
+            let list = catalog.tool_list(mode, &state.grown);
+            let tools = Json::array(list.tools.into_iter().map(|tool| self.session.name_app(tool)));
+            let mut result = Object::new().with("tools", tools);
+            if let Ok(summaries) = Json::parse(&list.summaries) {
+                result.set("toolSummaries", summaries);
+            }
+            result
+        };
+        let result = match &self.stability {
+            Stability::FollowsStore(lists) if state.grown.is_empty() => {
+                lists.get_or_write(&catalog, mode, write)
+            }
+            _ => write(),
+        };
         state.listed =
             Some(Rendered { mode, catalog, grown: state.grown.clone(), result: result.clone() });
         result
+    }
+}
+
+impl SharedLists {
+    fn get_or_write(
+        &self,
+        catalog: &Arc<Catalog>,
+        mode: Mode,
+        write: impl Fn() -> Object,
+    ) -> Object {
+        let (mut lists, catalog) = (self.0.lock(), Arc::downgrade(catalog));
+        if let Some((.., list)) = lists.iter().find(|it| it.0.ptr_eq(&catalog) && it.1 == mode) {
+            return list.clone();
+        }
+        lists.retain(|(catalog, ..)| catalog.strong_count() > 0);
+        lists.push_mut((catalog, mode, write())).2.clone()
     }
 }

@@ -9,6 +9,7 @@ mod config_commands;
 mod demo;
 mod doctor;
 mod eras;
+mod gateway;
 mod groups;
 #[cfg(feature = "hybrid")]
 mod hybrid;

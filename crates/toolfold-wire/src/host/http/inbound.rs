@@ -1,6 +1,6 @@
 //! Reads an HTTP request into the messages that it carries, within bounds of size and time.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use http::{HeaderMap, Method, StatusCode, header::CONTENT_TYPE};
@@ -21,6 +21,7 @@ const TRACE_CONTEXT: [&str; 2] = ["traceparent", "tracestate"];
 pub struct Inbound {
     pub(super) kind: Kind,
     pub(super) headers: HeaderMap,
+    pub(super) expires: Option<SystemTime>,
 }
 
 pub(super) enum Kind {
@@ -51,7 +52,13 @@ impl Inbound {
         if let Kind::Message(Message::Request(request)) = &mut kind {
             adopt_trace_context(request, &headers);
         }
-        Ok(Self { kind, headers })
+        Ok(Self { kind, headers, expires: None })
+    }
+
+    /// Makes a stream of changes end when the credentials that opened it do.
+    #[must_use]
+    pub fn until(self, expires: Option<SystemTime>) -> Self {
+        Self { expires, ..self }
     }
 
     /// The requests among its messages.

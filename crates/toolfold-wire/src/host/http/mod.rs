@@ -8,7 +8,10 @@ mod reply;
 mod routing;
 mod sessions;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use futures_util::{
     FutureExt,
@@ -50,11 +53,12 @@ impl Endpoint {
         inbound: Inbound,
         held: impl Send + 'static,
     ) -> Result<Reply, Refusal> {
-        let Inbound { kind, headers } = inbound;
+        let Inbound { kind, headers, expires } = inbound;
         match kind {
             Kind::Message(Message::Request(request)) => {
                 let id = request.id.clone();
-                self.answer(request, &headers, held).await.map_err(|refusal| refusal.of_request(id))
+                let answering = self.answer(request, &headers, expires, held);
+                answering.await.map_err(|refusal| refusal.of_request(id))
             }
             Kind::Message(Message::Notification(notification)) => {
                 if routing::names_stateless_revision(&headers) {
@@ -87,8 +91,7 @@ impl Endpoint {
             Kind::Listen => {
                 let link = self.sessions.resume(&headers)?;
                 let start = async move |outbox| {
-                    link.stream_changes(outbox).await;
-                    None
+                    until(expires, link.stream_changes(outbox).map(|()| None)).await
                 };
                 Ok(Exchange::begin(start, OnDisconnect::Cancel, held).stream(None))
             }
@@ -115,6 +118,7 @@ impl Endpoint {
         &self,
         request: Request,
         headers: &HeaderMap,
+        expires: Option<SystemTime>,
         held: impl Send + 'static,
     ) -> Result<Reply, Refusal> {
         let meta = request.params.object("_meta").unwrap_or_default();
@@ -124,8 +128,10 @@ impl Endpoint {
             || !opens_session && routing::names_stateless_revision(headers)
         {
             routing::check_stateless(&request, &meta, headers, service)?;
+            let expires = expires.filter(|_| request.method == "subscriptions/listen");
             let start = |outbox| {
-                self.stateless.answer_alone(request, outbox).map(|it| Some(stateless_answer(it)))
+                let answering = self.stateless.answer_alone(request, outbox);
+                until(expires, answering.map(|response| Some(stateless_answer(response))))
             };
             return Ok(Exchange::begin(start, OnDisconnect::Cancel, held).reply(headers).await);
         }
@@ -140,6 +146,16 @@ impl Endpoint {
         let mut reply = Exchange::begin(start, OnDisconnect::Finish, held).reply(headers).await;
         reply.headers_mut().extend(new_id.map(|id| (headers::SESSION_ID, id)));
         Ok(reply)
+    }
+}
+
+fn until(
+    expires: Option<SystemTime>,
+    work: impl Future<Output = Option<Answer>>,
+) -> impl Future<Output = Option<Answer>> {
+    match expires.map(|time| time.duration_since(SystemTime::now()).unwrap_or_default()) {
+        Some(left) => tokio::time::timeout(left, work).map(|it| it.ok().flatten()).left_future(),
+        None => work.right_future(),
     }
 }
 

@@ -1,6 +1,12 @@
 //! HTTP replies: one JSON body where that is all there is to say, and otherwise a stream of events.
 
-use std::{convert::Infallible, fmt, time::Duration};
+use std::{
+    convert::Infallible,
+    fmt,
+    pin::Pin,
+    task::{Context, Poll},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use futures_util::{
@@ -12,8 +18,8 @@ use http::{
     HeaderMap, HeaderName, HeaderValue, StatusCode,
     header::{ACCEPT, ALLOW, CACHE_CONTROL, CONTENT_TYPE},
 };
-use http_body_util::{Either, Full, StreamBody};
-use hyper::body::Frame;
+use http_body_util::{Either, Full};
+use hyper::body::{Frame, SizeHint};
 use tokio::sync::mpsc;
 
 use crate::{Json, Message, Response, RpcError, host::Outbox};
@@ -28,8 +34,9 @@ const JSON: &str = "application/json";
 pub type Reply = http::Response<Body>;
 
 /// A body that is whole, or a stream of events.
-pub type Body =
-    Either<Full<Bytes>, StreamBody<BoxStream<'static, Result<Frame<Bytes>, Infallible>>>>;
+pub struct Body(Either<Full<Bytes>, BoxStream<'static, Framed>>);
+
+type Framed = Result<Frame<Bytes>, Infallible>;
 
 /// Why a request was turned away before any of it ran.
 #[derive(Debug)]
@@ -76,16 +83,36 @@ enum Step {
 
 /// A reply whose body is whole.
 pub fn reply(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Reply {
-    let mut reply = Reply::new(Either::Left(Full::new(body.into())));
+    let mut reply = Reply::new(Body(Either::Left(Full::new(body.into()))));
     *reply.status_mut() = status;
     reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     reply
 }
 
 pub(super) fn accepted() -> Reply {
-    let mut reply = Reply::new(Either::Left(Full::default()));
+    let mut reply = Reply::new(Body(Either::Left(Full::default())));
     *reply.status_mut() = StatusCode::ACCEPTED;
     reply
+}
+
+impl hyper::body::Body for Body {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Framed>> {
+        match &mut self.0 {
+            Either::Left(whole) => Pin::new(whole).poll_frame(context),
+            Either::Right(events) => events.poll_next_unpin(context),
+        }
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        if let Either::Left(whole) = &self.0 { whole.size_hint() } else { SizeHint::new() }
+    }
+
+    fn is_end_stream(&self) -> bool {
+        matches!(&self.0, Either::Left(whole) if whole.is_end_stream())
+    }
 }
 
 impl Refusal {
@@ -184,7 +211,7 @@ impl<Held: Send + 'static> Exchange<Held> {
         });
         let events = stream::iter(first.or(Step::Silence.into_event())).chain(rest);
         let frames = events.map(|event| Ok(Frame::data(event))).boxed();
-        let mut reply = Reply::new(Either::Right(StreamBody::new(frames)));
+        let mut reply = Reply::new(Body(Either::Right(frames)));
         let headers = reply.headers_mut();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
         headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));

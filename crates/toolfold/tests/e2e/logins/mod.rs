@@ -23,6 +23,13 @@ struct Login {
     url: String,
 }
 
+/// A rig whose user has logged in to the server `wiki`.
+pub(crate) fn logged_in() -> Rig {
+    let (rig, provider) = protected();
+    log_in(&rig, &provider);
+    rig
+}
+
 fn protected() -> (Rig, Provider) {
     protected_with(json!({}))
 }

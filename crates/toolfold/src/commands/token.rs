@@ -1,0 +1,64 @@
+//! `toolfold token`: named tokens for a gateway's callers.
+
+use std::process::ExitCode;
+
+use toolfold_runtime::{Config, UnknownProfile, store::Store};
+
+use crate::{context::Context, gateway::NamedTokens, terminal};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Make a token and print it. Only its hash is kept
+    New {
+        /// Whose it is, for the audit
+        name: String,
+        /// Give it only the servers and tools of this profile
+        #[arg(long, value_name = "NAME")]
+        profile: Option<String>,
+    },
+    /// Show each token's name, profile and date
+    List,
+    /// End a token, on every replica within seconds
+    Revoke {
+        /// The name that it was made with
+        name: String,
+    },
+}
+
+pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
+    let config = context.config()?;
+    let store = Store::open(&config, &context.home);
+    let outcome = args.action.run(&config, &store).await;
+    store.finish().await;
+    outcome.map(|()| ExitCode::SUCCESS)
+}
+
+impl Action {
+    async fn run(self, config: &Config, store: &Store) -> anyhow::Result<()> {
+        match self {
+            Self::New { profile: Some(profile), .. } if !config.profiles.contains_key(&profile) => {
+                Err(UnknownProfile(profile).into())
+            }
+            Self::New { name, profile } => {
+                Ok(terminal::print(NamedTokens::create(store, &name, profile).await?)?)
+            }
+            Self::List => {
+                let tokens = NamedTokens::read(store).await?;
+                let width = tokens.iter().map(|(name, _)| name.len()).max().unwrap_or_default();
+                for (name, token) in tokens.iter() {
+                    let profile = token.profile.as_deref().unwrap_or("(every server)");
+                    let row = format!("{name:width$}  {}  {profile}", token.created);
+                    terminal::print(terminal::safe(&row))?;
+                }
+                Ok(())
+            }
+            Self::Revoke { name } => NamedTokens::revoke(store, &name).await,
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Access tokens from the company's OIDC provider: whether one is good, and whose it is.
+
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use jsonwebtoken::{
+    AlgorithmFamily, DecodingKey, Header, Validation,
+    errors::ErrorKind,
+    jwk::{Jwk, KeyAlgorithm},
+};
+use parking_lot::Mutex;
+use serde_json::Value;
+use toolfold_runtime::config::Oidc;
+
+use super::{
+    Credential, Fingerprint, Identity, TOKEN_NAMESPACE,
+    provider::{Keys, Provider},
+};
+
+/// For a provider whose clock is a little ahead of ours. Expiry gets none.
+const LEEWAY: Duration = Duration::from_secs(10);
+/// Several tokens for each of the default `maxCallers`. Past it, all are verified anew.
+const MAX_REMEMBERED: usize = 50_000;
+/// OpenID Connect's limit on `sub`.
+const MAX_NAME_BYTES: usize = 255;
+const INVALID: Rejection = Rejection::Invalid("The token is not valid.");
+const EXPIRED: Rejection = Rejection::Invalid("The token has expired.");
+
+pub(super) struct Verifier {
+    pub(super) provider: Provider,
+    oidc: Oidc,
+    /// For every caller, where no claim selects a profile.
+    default_profile: Option<String>,
+    /// Checking a signature costs more than a call, so each token's is checked once per set of keys.
+    remembered: Mutex<(Keys, HashMap<Fingerprint, Arc<Identity>>)>,
+}
+
+pub(super) enum Rejection {
+    Invalid(&'static str),
+    LacksScope,
+    NoProfile,
+    NoKeys,
+}
+
+impl Verifier {
+    pub(super) fn new(oidc: Oidc, default_profile: Option<String>) -> reqwest::Result<Self> {
+        let (provider, remembered) = (Provider::new(&oidc)?, Mutex::default());
+        Ok(Self { provider, oidc, default_profile, remembered })
+    }
+
+    pub(super) async fn verify(
+        &self,
+        token: &str,
+        fingerprint: Fingerprint,
+    ) -> Result<Arc<Identity>, Rejection> {
+        let identity = match self.recall(&fingerprint) {
+            Some(identity) => identity,
+            None => Box::pin(self.verify_anew(token, fingerprint)).await?,
+        };
+        if identity.expires > Some(SystemTime::now()) { Ok(identity) } else { Err(EXPIRED) }
+    }
+
+    fn recall(&self, fingerprint: &Fingerprint) -> Option<Arc<Identity>> {
+        let (keys, (verified_with, identities)) =
+            (self.provider.keys(), &mut *self.remembered.lock());
+        if !Arc::ptr_eq(verified_with, &keys) || identities.len() >= MAX_REMEMBERED {
+            (*verified_with, *identities) = (keys, HashMap::new());
+        }
+        identities.get(fingerprint).cloned()
+    }
+
+    async fn verify_anew(
+        &self,
+        token: &str,
+        fingerprint: Fingerprint,
+    ) -> Result<Arc<Identity>, Rejection> {
+        // `none` is no algorithm to this parser. A shared secret would be the published key itself.
+        let header = jsonwebtoken::decode_header(token).map_err(|_| INVALID)?;
+        if header.alg.family() == AlgorithmFamily::Hmac || header.crit.is_some() {
+            return Err(INVALID);
+        }
+        let mut keys = self.provider.keys();
+        if !keys.iter().any(|key| fits(key, &header)) {
+            keys = self.provider.fresh_keys().await;
+        }
+        if keys.is_empty() {
+            return Err(Rejection::NoKeys);
+        }
+        let candidates = keys.iter().filter(|key| fits(key, &header));
+        let claims = candidates.filter_map(|key| self.claims(token, &header, key)).next();
+        let identity = Arc::new(self.identity(&claims.ok_or(INVALID)??)?);
+        let (verified_with, identities) = &mut *self.remembered.lock();
+        if identities.len() == identities.capacity() {
+            identities.retain(|_, identity| identity.expires > Some(SystemTime::now()));
+        }
+        if Arc::ptr_eq(verified_with, &keys) {
+            identities.insert(fingerprint, identity.clone());
+        }
+        Ok(identity)
+    }
+
+    /// `None` if this key did not sign the token.
+    fn claims(&self, token: &str, header: &Header, key: &Jwk) -> Option<Result<Value, Rejection>> {
+        let mut validation = Validation::new(header.alg);
+        validation.set_required_spec_claims(&["exp", "iss", "aud"]);
+        validation.set_issuer(&[&self.oidc.issuer]);
+        validation.set_audience(&[&self.oidc.audience]);
+        (validation.validate_nbf, validation.leeway) = (true, LEEWAY.as_secs());
+        let decoded = jsonwebtoken::decode(token, &DecodingKey::from_jwk(key).ok()?, &validation);
+        Some(match decoded.map_err(|error| error.into_kind()) {
+            Ok(decoded) => Ok(decoded.claims),
+            Err(ErrorKind::ExpiredSignature) => Err(EXPIRED),
+            Err(ErrorKind::InvalidAudience) => {
+                Err(Rejection::Invalid("The token is for another audience."))
+            }
+            Err(ErrorKind::InvalidIssuer) => {
+                Err(Rejection::Invalid("The token is from another issuer."))
+            }
+            Err(_) => return None,
+        })
+    }
+
+    fn identity(&self, claims: &Value) -> Result<Identity, Rejection> {
+        // An upstream must not take the name for another's, as it would once a header is trimmed.
+        let is_plain = |name: &&str| {
+            (1..=MAX_NAME_BYTES).contains(&name.len())
+                && name.trim() == *name
+                && !name.contains(char::is_control)
+                && !name.starts_with(TOKEN_NAMESPACE)
+        };
+        let name = claim(claims, &self.oidc.caller_claim).as_str().filter(is_plain);
+        let name = name.ok_or(Rejection::Invalid("The token does not name its caller."))?;
+        if self.oidc.caller_claim == "email" && claims["email_verified"] == false {
+            return Err(Rejection::Invalid("The token's e-mail address is not verified."));
+        }
+        // RFC 9068 has `scope`; Microsoft and Okta have `scp`.
+        let granted = || strings(&claims["scope"]).chain(strings(&claims["scp"]));
+        let has = |scope: &String| granted().flat_map(|it| it.split(' ')).any(|it| it == scope);
+        if !self.oidc.scopes.iter().all(has) {
+            return Err(Rejection::LacksScope);
+        }
+        let lifetime = claims["exp"].as_f64().and_then(|it| Duration::try_from_secs_f64(it).ok());
+        let expires =
+            lifetime.and_then(|it| SystemTime::UNIX_EPOCH.checked_add(it)).ok_or(INVALID)?;
+        let identity = Identity::new(name.to_owned(), self.profile(claims)?, Credential::Jwt);
+        Ok(Identity { expires: Some(expires), ..identity })
+    }
+
+    fn profile(&self, claims: &Value) -> Result<Option<String>, Rejection> {
+        let Oidc { profile_claim, profiles, default_profile, .. } = &self.oidc;
+        let values = profile_claim.as_ref().map_or(&Value::Null, |name| claim(claims, name));
+        let selected = profiles.iter().find(|(value, _)| strings(values).any(|it| it == value));
+        let profile = match selected {
+            Some((_, profile)) => profile,
+            None if default_profile.is_some() || profile_claim.is_none() => default_profile,
+            None => return Err(Rejection::NoProfile),
+        };
+        Ok(profile.clone().or_else(|| self.default_profile.clone()))
+    }
+}
+
+fn fits(key: &Jwk, header: &Header) -> bool {
+    header.kid.as_ref().is_none_or(|id| key.common.key_id.as_ref() == Some(id))
+        && key.common.key_algorithm.as_ref().is_none_or(|it| *it == KeyAlgorithm::from(header.alg))
+}
+
+/// A claim by its name, which may be a URL, or else by a path such as `realm_access.roles`.
+fn claim<'a>(claims: &'a Value, name: &str) -> &'a Value {
+    claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |inner, name| &inner[name]))
+}
+
+/// A string, or those of a list.
+fn strings(value: &Value) -> impl Iterator<Item = &str> {
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), |items| items)
+        .iter()
+        .filter_map(Value::as_str)
+}

@@ -1,0 +1,174 @@
+//! What the gateway holds for each caller, none of which another caller can reach.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use http::StatusCode;
+use parking_lot::Mutex;
+use tokio::{sync::OwnedSemaphorePermit, time::Instant};
+use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
+use toolfold_core::{Catalog, Mode, Reply};
+use toolfold_runtime::{CallEvent, Engine, Observer, Session, config::Gateway as Settings};
+use toolfold_wire::{
+    Signer,
+    host::{
+        Service,
+        http::{Endpoint, Refusal},
+    },
+};
+
+use super::{
+    audit::Audit,
+    auth::{Credential, Identity},
+    limits::{self, Allowance},
+    metrics::Metrics,
+    sealing::Sealed,
+};
+use crate::proxy::{Proxy, SharedLists};
+
+/// A silent session costs nothing to resume, and loses only its log level and what `grow` added.
+const SESSION_IDLE: Duration = Duration::from_secs(3600);
+
+pub(super) struct Callers {
+    engine: Engine,
+    settings: Arc<Settings>,
+    signer: Signer,
+    metrics: Arc<Metrics>,
+    audit: Arc<Audit>,
+    lists: Arc<SharedLists>,
+    /// By [`Identity::key`], each with the time of its last request.
+    known: Mutex<HashMap<String, (Arc<Caller>, Instant)>>,
+    /// Requests in flight, and the stopping of servers whose callers have left.
+    work: TaskTracker,
+}
+
+pub(super) struct Caller {
+    pub(super) endpoint: Endpoint,
+    identity: Arc<Identity>,
+    session: Session,
+    allowance: Allowance,
+}
+
+/// Held for as long as a request or stream lasts.
+pub(super) struct Admission {
+    _caller: Arc<Caller>,
+    _room: OwnedSemaphorePermit,
+    _work: TaskTrackerToken,
+}
+
+/// Reports one caller's calls.
+struct Witness {
+    identity: Arc<Identity>,
+    metrics: Arc<Metrics>,
+    audit: Arc<Audit>,
+}
+
+impl Callers {
+    pub(super) fn new(
+        engine: Engine,
+        settings: Arc<Settings>,
+        signer: Signer,
+        metrics: Arc<Metrics>,
+        audit: Arc<Audit>,
+    ) -> Self {
+        let (lists, known, work) = Default::default();
+        Self { engine, settings, signer, metrics, audit, lists, known, work }
+    }
+
+    pub(super) fn get(&self, identity: &Arc<Identity>) -> Result<Arc<Caller>, Refusal> {
+        let mut known = self.known.lock();
+        if let Some((caller, last_seen)) = known.get_mut(&identity.key) {
+            *last_seen = Instant::now();
+            return Ok(caller.clone());
+        }
+        if known.len() >= self.settings.max_callers {
+            return Err(limits::overloaded("callers", "maxCallers"));
+        }
+        let caller = Arc::new(self.welcome(identity)?);
+        known.insert(identity.key.clone(), (caller.clone(), Instant::now()));
+        Ok(caller)
+    }
+
+    pub(super) async fn admit(
+        &self,
+        caller: &Arc<Caller>,
+        requests: usize,
+    ) -> Result<Admission, Refusal> {
+        let room = caller.allowance.take(requests, &caller.identity.name, self.engine.store());
+        Ok(Admission { _room: room.await?, _caller: caller.clone(), _work: self.work.token() })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.known.lock().len()
+    }
+
+    /// Lets go of the callers that are idle or revoked, and stops their servers.
+    pub(super) fn sweep(&self, is_revoked: impl Fn(&Identity) -> bool) {
+        let has_left = |_: &String, (caller, last_seen): &mut (Arc<Caller>, Instant)| {
+            // Every request and stream holds its caller.
+            if Arc::strong_count(caller) > 1 {
+                *last_seen = Instant::now();
+            }
+            caller.endpoint.release_idle_sessions(SESSION_IDLE);
+            // The operator's own servers follow `idleSeconds`, as they do on stdio.
+            let is_idle = caller.identity.credential != Credential::Operator
+                && last_seen.elapsed() > self.settings.caller_idle;
+            is_idle || is_revoked(&caller.identity)
+        };
+        let left: Vec<_> = self.known.lock().extract_if(has_left).collect();
+        for (_, (caller, _)) in left {
+            caller.endpoint.close();
+            self.work.spawn(async move { caller.session.close().await });
+        }
+    }
+
+    /// Ends the streams that would otherwise never end. Their hosts open them anew elsewhere.
+    pub(super) fn end_streams(&self) {
+        self.known.lock().values().for_each(|(caller, _)| caller.endpoint.close());
+    }
+
+    /// Waits for the requests in flight, those whose hosts have disconnected included.
+    pub(super) async fn finished(&self) {
+        self.work.close();
+        self.work.wait().await;
+    }
+
+    fn welcome(&self, identity: &Arc<Identity>) -> Result<Caller, Refusal> {
+        let signer = self.signer.scoped(&identity.key);
+        let caller = toolfold_runtime::Caller {
+            name: identity.name.clone(),
+            is_operator: identity.credential == Credential::Operator,
+            signer: signer.clone(),
+        };
+        let session =
+            (self.engine).caller_session(caller, identity.profile.as_deref()).map_err(|_| {
+                Refusal::new(StatusCode::FORBIDDEN, "Your profile is not served by this gateway.")
+            })?;
+        let (metrics, audit) = (self.metrics.clone(), self.audit.clone());
+        session.observe(Arc::new(Witness { identity: identity.clone(), metrics, audit }));
+        let (served, lists, sealer) = (session.clone(), self.lists.clone(), signer.clone());
+        let new_service = move || -> Arc<dyn Service> {
+            Arc::new(Sealed::new(Proxy::for_caller(served.clone(), lists.clone()), &sealer))
+        };
+        let (engine, common) = (self.engine.clone(), new_service());
+        // Only in `grow` does a session have a tool list of its own.
+        let services =
+            move || if engine.config().mode == Mode::Grow { new_service() } else { common.clone() };
+        Ok(Caller {
+            endpoint: Endpoint::new(Box::new(services), &signer),
+            identity: identity.clone(),
+            allowance: Allowance::new(&self.settings),
+            session,
+        })
+    }
+}
+
+impl Observer for Witness {
+    fn called(&self, event: &CallEvent<'_>) {
+        self.metrics.called(event);
+        self.audit.called(&self.identity, event);
+    }
+
+    fn activated(&self, _: &Catalog, _: &Reply) {
+        self.metrics.activations.inc();
+    }
+}

@@ -1,0 +1,86 @@
+//! How much one caller may ask for, and what it is told when that is too much.
+
+use std::{sync::Arc, time::Duration};
+
+use http::{StatusCode, header::RETRY_AFTER};
+use parking_lot::Mutex;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::Instant,
+};
+use toolfold_runtime::{
+    config::Gateway as Settings,
+    store::{Store, Tally},
+};
+use toolfold_wire::host::http::Refusal;
+
+const WINDOW: Duration = Duration::from_secs(60);
+/// Room comes free as soon as any request ends.
+const SOON: Duration = Duration::from_secs(1);
+
+/// One caller's requests in flight on this replica, and its requests this minute on all of them.
+pub(super) struct Allowance {
+    in_flight: Arc<Semaphore>,
+    per_minute: Option<usize>,
+    /// This replica's own count and when it resets, which decide where the store keeps none.
+    window: Mutex<(usize, Instant)>,
+}
+
+impl Allowance {
+    pub(super) fn new(settings: &Settings) -> Self {
+        let in_flight = settings.max_requests_per_caller.min(Semaphore::MAX_PERMITS);
+        Self {
+            in_flight: Arc::new(Semaphore::new(in_flight)),
+            per_minute: settings.requests_per_minute,
+            window: Mutex::new((0, Instant::now())),
+        }
+    }
+
+    /// Takes room for `requests`, which is given back when the permit is dropped.
+    pub(super) async fn take(
+        &self,
+        requests: usize,
+        caller: &str,
+        store: &Store,
+    ) -> Result<OwnedSemaphorePermit, Refusal> {
+        let too_many = |why, wait| later(Refusal::new(StatusCode::TOO_MANY_REQUESTS, why), wait);
+        let wanted = requests.try_into().unwrap_or(u32::MAX);
+        let permit = self.in_flight.clone().try_acquire_many_owned(wanted).map_err(|_| {
+            too_many("You have too many requests in flight (`gateway.maxRequestsPerCaller`).", SOON)
+        })?;
+        let Some(limit) = self.per_minute.filter(|_| requests > 0) else { return Ok(permit) };
+        let mut tally = self.count_here(requests);
+        if tally.count <= limit {
+            tally = Box::pin(store.tally(caller, requests, WINDOW)).await.unwrap_or(tally);
+            // The two windows must end together, or ours would outlast the `Retry-After` given.
+            self.window.lock().1 = Instant::now() + tally.resets_in;
+        }
+        if tally.count > limit {
+            let why = "You have made too many requests this minute (`gateway.requestsPerMinute`).";
+            return Err(too_many(why, tally.resets_in));
+        }
+        Ok(permit)
+    }
+
+    fn count_here(&self, requests: usize) -> Tally {
+        let (now, (count, resets_at)) = (Instant::now(), &mut *self.window.lock());
+        if now >= *resets_at {
+            (*count, *resets_at) = (0, now + WINDOW);
+        }
+        *count += requests;
+        Tally { count: *count, resets_in: *resets_at - now }
+    }
+}
+
+/// The refusal when the replica as a whole has reached the limit that `key` sets.
+pub(super) fn overloaded(things: &str, key: &str) -> Refusal {
+    unavailable(&format!("The gateway has too many {things} (`gateway.{key}`)."))
+}
+
+pub(super) fn unavailable(why: &str) -> Refusal {
+    later(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why), SOON)
+}
+
+fn later(refusal: Refusal, wait: Duration) -> Refusal {
+    refusal.with_header(RETRY_AFTER, (wait.as_secs_f64().ceil() as u64).max(1).into())
+}

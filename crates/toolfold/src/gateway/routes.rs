@@ -1,0 +1,100 @@
+//! From an HTTP request to its reply: the paths, and the checks in front of `/mcp`.
+
+use std::sync::{Arc, atomic::Ordering};
+
+use http::{Method, Request, StatusCode, header::ORIGIN};
+use hyper::body::Incoming;
+use toolfold_wire::host::http::{Inbound, Refusal, Reply, reply};
+
+use super::{Gateway, auth::Identity, limits, listener::Peer, origins};
+
+const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
+const TEXT: &str = "text/plain; charset=utf-8";
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+impl Gateway {
+    pub(super) async fn respond(&self, request: Request<Incoming>, peer: Peer) -> Reply {
+        // Probes come by any name, and learn nothing.
+        match request.uri().path() {
+            "/healthz" => return reply(StatusCode::OK, TEXT, "ok\n"),
+            "/readyz" => return self.readiness(),
+            _ => {}
+        }
+        let (mut page, mut identity) = (None, None);
+        let routed = async {
+            origins::check(request.headers(), peer.own_address.ip(), &self.settings)?;
+            page = request.headers().get(ORIGIN).cloned();
+            if peer.is_surplus {
+                return Err(limits::overloaded("connections", "maxConnections"));
+            }
+            match (request.method(), request.uri().path()) {
+                (&Method::OPTIONS, _) if page.is_some() => {
+                    Ok(origins::preflight(request.headers()))
+                }
+                (_, "/mcp") => {
+                    let caller = self.authenticator.identify(request.headers()).await?;
+                    self.serve_mcp(request, identity.insert(caller)).await
+                }
+                (&Method::GET, "/metrics") => {
+                    self.authenticator.admit_to_metrics(request.headers()).await?;
+                    Ok(reply(StatusCode::OK, OPEN_METRICS, Box::pin(self.scrape()).await))
+                }
+                (&Method::GET, path)
+                    if path.starts_with(METADATA_PATH)
+                        && let Some(metadata) = self.authenticator.resource_metadata() =>
+                {
+                    Ok(reply(StatusCode::OK, "application/json", metadata))
+                }
+                _ => Err(Refusal::new(StatusCode::NOT_FOUND, "The MCP endpoint is /mcp.")),
+            }
+        };
+        let mut reply = routed.await.unwrap_or_else(|refusal| {
+            self.metrics.refused(refusal.status());
+            self.audit.refused(identity.as_deref(), peer.address, refusal.status());
+            refusal.into_reply()
+        });
+        if let Some(page) = page {
+            origins::share_with(page, reply.headers_mut());
+        }
+        reply
+    }
+
+    pub(super) fn is_draining(&self) -> bool {
+        self.draining.is_cancelled()
+    }
+
+    /// A store that is down does not count: every replica would fail at once, and calls go on without it.
+    fn readiness(&self) -> Reply {
+        match (self.started.is_cancelled(), self.is_draining()) {
+            (true, false) => reply(StatusCode::OK, TEXT, "ready\n"),
+            (_, true) => reply(StatusCode::SERVICE_UNAVAILABLE, TEXT, "draining\n"),
+            (false, _) => reply(StatusCode::SERVICE_UNAVAILABLE, TEXT, "starting\n"),
+        }
+    }
+
+    async fn serve_mcp(
+        &self,
+        request: Request<Incoming>,
+        identity: &Arc<Identity>,
+    ) -> Result<Reply, Refusal> {
+        let caller = self.callers.get(identity)?;
+        let inbound = Inbound::read(request, self.settings.max_body_bytes).await?;
+        self.started.cancelled().await;
+        let admission =
+            self.callers.admit(&caller, inbound.weight()).await.map_err(|refusal| match inbound
+                .requests()
+                .next()
+            {
+                Some(request) => refusal.of_request(request.id.clone()),
+                None => refusal,
+            })?;
+        caller.endpoint.respond(inbound.until(identity.expires), admission).await
+    }
+
+    async fn scrape(&self) -> String {
+        self.metrics.callers.set(self.callers.len() as i64);
+        self.metrics.lost_audit_lines.set(self.audit.lost.load(Ordering::Relaxed) as i64);
+        self.metrics.store_up.set(self.authenticator.reaches_store().into());
+        self.metrics.scrape(&self.keeper).await
+    }
+}
