@@ -45,7 +45,7 @@ pub(super) struct Caller {
     pub(super) endpoint: Endpoint,
     identity: Arc<Identity>,
     session: Session,
-    allowance: Allowance,
+    pub(super) allowance: Allowance,
 }
 
 /// Held for as long as a request or stream lasts.

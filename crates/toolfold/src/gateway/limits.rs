@@ -6,7 +6,7 @@ use http::{StatusCode, header::RETRY_AFTER};
 use parking_lot::Mutex;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
-    time::Instant,
+    time::{Instant, timeout},
 };
 use toolfold_runtime::{
     config::Gateway as Settings,
@@ -17,23 +17,47 @@ use toolfold_wire::host::http::Refusal;
 const WINDOW: Duration = Duration::from_secs(60);
 /// Room comes free as soon as any request ends.
 const SOON: Duration = Duration::from_secs(1);
+/// A body up to this size costs about what its connection does, and is not counted.
+const SMALL_BODY_BYTES: u64 = 64 << 10;
+/// One caller's bodies in flight may add up to this many times `maxBodyBytes`.
+const LARGEST_BODIES: usize = 8;
 
 /// One caller's requests in flight on this replica, and its requests this minute on all of them.
 pub(super) struct Allowance {
     in_flight: Arc<Semaphore>,
+    /// In units of [`SMALL_BODY_BYTES`].
+    body_room: Arc<Semaphore>,
+    largest_body: u32,
     per_minute: Option<usize>,
     /// This replica's own count and when it resets, which decide where the store keeps none.
     window: Mutex<(usize, Instant)>,
 }
 
+/// Memory set aside for a request's body, until this is dropped.
+pub(super) struct BodyRoom(Option<OwnedSemaphorePermit>);
+
 impl Allowance {
     pub(super) fn new(settings: &Settings) -> Self {
         let in_flight = settings.max_requests_per_caller.min(Semaphore::MAX_PERMITS);
+        let largest_body = body_units(settings.max_body_bytes as u64);
         Self {
+            body_room: Arc::new(Semaphore::new(largest_body as usize * LARGEST_BODIES)),
+            largest_body,
             in_flight: Arc::new(Semaphore::new(in_flight)),
             per_minute: settings.requests_per_minute,
             window: Mutex::new((0, Instant::now())),
         }
+    }
+
+    /// Takes room for a body before it is read. One of unknown length may be the largest.
+    pub(super) async fn reserve_body(&self, bytes: Option<u64>) -> Result<BodyRoom, Refusal> {
+        let units = bytes.map_or(u32::MAX, body_units).min(self.largest_body);
+        if bytes.is_some_and(|bytes| bytes <= SMALL_BODY_BYTES) {
+            return Ok(BodyRoom(None));
+        }
+        let room = timeout(SOON, self.body_room.clone().acquire_many_owned(units)).await;
+        let full = || too_many("You have too many large requests in flight.", SOON);
+        Ok(BodyRoom(Some(room.ok().and_then(Result::ok).ok_or_else(full)?)))
     }
 
     /// Takes room for `requests`, which is given back when the permit is dropped.
@@ -43,7 +67,6 @@ impl Allowance {
         caller: &str,
         store: &Store,
     ) -> Result<OwnedSemaphorePermit, Refusal> {
-        let too_many = |why, wait| later(Refusal::new(StatusCode::TOO_MANY_REQUESTS, why), wait);
         let wanted = requests.try_into().unwrap_or(u32::MAX);
         let permit = self.in_flight.clone().try_acquire_many_owned(wanted).map_err(|_| {
             too_many("You have too many requests in flight (`gateway.maxRequestsPerCaller`).", SOON)
@@ -72,6 +95,14 @@ impl Allowance {
     }
 }
 
+impl BodyRoom {
+    /// Gives back what a body of this size does not need.
+    pub(super) fn shrunk_to(self, bytes: usize) -> Self {
+        let units = body_units(bytes as u64) as usize;
+        Self(self.0.and_then(|mut room| room.split(units.min(room.num_permits()))))
+    }
+}
+
 /// The refusal when the replica as a whole has reached the limit that `key` sets.
 pub(super) fn overloaded(things: &str, key: &str) -> Refusal {
     unavailable(&format!("The gateway has too many {things} (`gateway.{key}`)."))
@@ -79,6 +110,14 @@ pub(super) fn overloaded(things: &str, key: &str) -> Refusal {
 
 pub(super) fn unavailable(why: &str) -> Refusal {
     later(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why), SOON)
+}
+
+fn too_many(why: &str, wait: Duration) -> Refusal {
+    later(Refusal::new(StatusCode::TOO_MANY_REQUESTS, why), wait)
+}
+
+fn body_units(bytes: u64) -> u32 {
+    bytes.div_ceil(SMALL_BODY_BYTES).try_into().unwrap_or(u32::MAX)
 }
 
 fn later(refusal: Refusal, wait: Duration) -> Refusal {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, atomic::Ordering};
 
 use http::{Method, Request, StatusCode, header::ORIGIN};
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use toolfold_wire::host::http::{Inbound, Refusal, Reply, reply};
 
 use super::{Gateway, auth::Identity, limits, listener::Peer, origins};
@@ -78,7 +78,9 @@ impl Gateway {
         identity: &Arc<Identity>,
     ) -> Result<Reply, Refusal> {
         let caller = self.callers.get(identity)?;
+        let room = caller.allowance.reserve_body(request.body().size_hint().exact()).await?;
         let inbound = Inbound::read(request, self.settings.max_body_bytes).await?;
+        let room = room.shrunk_to(inbound.body_bytes());
         self.started.cancelled().await;
         let admission =
             self.callers.admit(&caller, inbound.weight()).await.map_err(|refusal| match inbound
@@ -88,7 +90,7 @@ impl Gateway {
                 Some(request) => refusal.of_request(request.id.clone()),
                 None => refusal,
             })?;
-        caller.endpoint.respond(inbound.until(identity.expires), admission).await
+        caller.endpoint.respond(inbound.until(identity.expires), (admission, room)).await
     }
 
     async fn scrape(&self) -> String {

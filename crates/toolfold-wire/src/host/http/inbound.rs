@@ -22,6 +22,7 @@ pub struct Inbound {
     pub(super) kind: Kind,
     pub(super) headers: HeaderMap,
     pub(super) expires: Option<SystemTime>,
+    body_bytes: usize,
 }
 
 pub(super) enum Kind {
@@ -40,10 +41,13 @@ impl Inbound {
         max_body_bytes: usize,
     ) -> Result<Self, Refusal> {
         let (http::request::Parts { method, headers, .. }, body) = request.into_parts();
+        let mut body_bytes = 0;
         let mut kind = match method {
             Method::POST => {
                 require_json(&headers)?;
-                parse(read_body(body, max_body_bytes).await?)?
+                let body = read_body(body, max_body_bytes).await?;
+                body_bytes = body.len();
+                parse(body)?
             }
             Method::GET => Kind::Listen,
             Method::DELETE => Kind::Leave,
@@ -52,13 +56,18 @@ impl Inbound {
         if let Kind::Message(Message::Request(request)) = &mut kind {
             adopt_trace_context(request, &headers);
         }
-        Ok(Self { kind, headers, expires: None })
+        Ok(Self { kind, headers, expires: None, body_bytes })
     }
 
     /// Makes a stream of changes end when the credentials that opened it do.
     #[must_use]
     pub fn until(self, expires: Option<SystemTime>) -> Self {
         Self { expires, ..self }
+    }
+
+    /// The size of its body.
+    pub fn body_bytes(&self) -> usize {
+        self.body_bytes
     }
 
     /// The requests among its messages.

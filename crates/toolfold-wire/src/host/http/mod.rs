@@ -53,7 +53,7 @@ impl Endpoint {
         inbound: Inbound,
         held: impl Send + 'static,
     ) -> Result<Reply, Refusal> {
-        let Inbound { kind, headers, expires } = inbound;
+        let Inbound { kind, headers, expires, .. } = inbound;
         match kind {
             Kind::Message(Message::Request(request)) => {
                 let id = request.id.clone();

@@ -195,7 +195,7 @@ fn a_linked_resource_is_read_on_any_replica_and_never_for_a_shared_cache() {
 #[test]
 fn the_operators_login_and_what_it_lists_are_lent_only_where_the_config_says() {
     for is_lent in [false, true] {
-        let mut rig = logged_in();
+        let mut rig = logged_in(&json!("files"));
         rig.config["mcpServers"]["wiki"]["shareLogin"] = json!(is_lent);
         let (gateway, ada, _) = two_callers(&rig, Era::Stateless);
         gateway.caller(TOKEN, Era::Stateless).call("wiki__whoami", json!({})).success();

@@ -31,6 +31,20 @@ fn a_body_past_the_limit_is_refused_in_words_that_name_the_setting() {
 }
 
 #[test]
+fn one_callers_large_bodies_are_bounded_together() {
+    let (mut rig, upstream) = rig_with_server();
+    rig.config["gateway"] = json!({"maxBodyBytes": 100_000});
+    let gateway = Gateway::start(&rig);
+    let caller = gateway.caller(TOKEN, Era::Stateless);
+    let large = |tool| caller.prepare_call(tool, json!({"text": "x".repeat(90_000)}));
+    let held = [(); 8].map(|()| (large("s__work").begin(), upstream.next("tools/call")));
+    assert_eq!(told_to_wait(&large("s__echo").send()), (429, true));
+    caller.call("s__echo", json!({})).success();
+    drop(held);
+    eventually(|| large("s__echo").send().status == 200);
+}
+
+#[test]
 fn a_caller_at_its_limit_can_still_cancel_and_holds_up_nobody_else() {
     let (mut rig, upstream) = rig_with_server();
     rig.config["gateway"] = json!({"maxRequestsPerCaller": 1});

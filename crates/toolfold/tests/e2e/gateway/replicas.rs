@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{Caller, Gateway, TOKEN, new_token};
+use crate::logins::logged_in;
 use crate::rig::{Era, HttpExchange, Rig, Script, assert_mentions, eventually, http_server, tool};
 
 const HOSTS: usize = 6;
@@ -213,6 +214,21 @@ fn an_approval_a_revocation_and_a_rate_limit_hold_on_every_replica() {
 
     assert_eq!(fleet.rig.run(&["token", "revoke", "ada"]).code, Some(0));
     eventually(|| fleet.gateways().all(|it| it.listing(&fleet.token).send().status == 401));
+}
+
+#[test]
+fn a_login_reaches_every_replica_and_the_stores_lock_loses_no_write() {
+    let (home, port) = (Rig::new(), free_port());
+    let _redis = Daemon::redis(&home, port);
+    let rig = logged_in(&json!(format!("redis://127.0.0.1:{port}")));
+    let (gateway, _home) = replica(&rig);
+    gateway.caller(TOKEN, Era::Stateless).call("wiki__whoami", json!({})).success();
+
+    let start = |name| rig.command(&["token", "new", name]).stdout(Stdio::null()).spawn().unwrap();
+    for mut writer in ["a", "b", "c", "d", "e", "f", "g", "h"].map(start) {
+        assert!(writer.wait().unwrap().success());
+    }
+    assert_eq!(rig.run(&["token", "list"]).stdout.lines().count(), 8);
 }
 
 #[test]

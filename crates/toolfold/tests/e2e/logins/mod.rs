@@ -23,9 +23,11 @@ struct Login {
     url: String,
 }
 
-/// A rig whose user has logged in to the server `wiki`.
-pub(crate) fn logged_in() -> Rig {
-    let (rig, provider) = protected();
+/// A rig whose user has logged in to the server `wiki`, with this `store`.
+pub(crate) fn logged_in(store: &Value) -> Rig {
+    let (mut rig, provider) = protected();
+    rig.config["store"] = store.clone();
+    rig.save();
     log_in(&rig, &provider);
     rig
 }

@@ -1,0 +1,135 @@
+//! Loads the gateway with 1,000 callers, beside nginx proxying the same upstream. Linux only, since
+//! CPU time and memory are read from `/proc`. Everything is started here, on loopback.
+//!
+//! ```sh
+//! cargo build --release
+//! cargo run --release --example gateway_load -- target/release/toolfold compare
+//! cargo run --release --example gateway_load -- target/release/toolfold soak
+//! ```
+
+mod callers;
+mod messages;
+mod proxies;
+mod upstream;
+
+use std::{path::Path, time::Duration};
+
+use anyhow::{Context, bail, ensure};
+use tokio::time::Instant;
+
+use self::{
+    callers::{Era, Fleet, Pace},
+    proxies::{Proxy, make_tokens},
+};
+
+const CALLERS: usize = 1000;
+const WARM_UP: Duration = Duration::from_secs(2);
+const ROUND: Duration = Duration::from_secs(5);
+/// The proxies take turns, so that a change in the machine's load falls on both.
+const ROUNDS: usize = 3;
+const SOAK_MINUTES: u32 = 10;
+/// Each caller once a second: far more than a person's agent makes.
+const STEADY: Pace = Pace::Every(Duration::from_secs(1));
+
+struct Figures {
+    calls_per_second: f64,
+    p50: Duration,
+    p99: Duration,
+    cpu_per_call: Duration,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> anyhow::Result<()> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let [binary, task] = &arguments[..] else { bail!("usage: gateway_load TOOLFOLD compare|soak") };
+    rlimit::increase_nofile_limit(u64::MAX)?;
+    let (binary, folder) = (Path::new(binary).canonicalize()?, tempfile::tempdir()?);
+    let upstream = upstream::start()?;
+    let tokens = make_tokens(&binary, folder.path(), upstream, CALLERS)?;
+    let gateway = Proxy::gateway(&binary, folder.path()).await?;
+    match task.as_str() {
+        "compare" => {
+            let nginx = Proxy::nginx(folder.path(), upstream).await.context("cannot run nginx")?;
+            compare(&gateway, &nginx, &tokens).await
+        }
+        "soak" => soak(&gateway, &tokens).await,
+        _ => bail!("the task is compare or soak"),
+    }
+}
+
+async fn compare(gateway: &Proxy, nginx: &Proxy, tokens: &[String]) -> anyhow::Result<()> {
+    println!("Toolfold with no caller: {:.0} MB\n", gateway.resident_megabytes()?);
+    println!("| Load | Proxy | Calls/s | p50 | p99 | CPU per call | Memory |");
+    println!("|---|---|--:|--:|--:|--:|--:|");
+    let mut contenders = Vec::new();
+    for (name, proxy, era) in [
+        ("nginx", nginx, Era::Stateless),
+        ("Toolfold, 2026-07-28", gateway, Era::Stateless),
+        ("Toolfold, 2025-11-25", gateway, Era::Handshake),
+    ] {
+        let mut fleet = Fleet::connect(proxy.address, tokens, |_| era).await?;
+        fleet.run(STEADY, WARM_UP).await?;
+        contenders.push((name, proxy, fleet));
+    }
+    for (load, pace) in [("1 call/s each", STEADY), ("Without pause", Pace::WithoutPause)] {
+        let mut rounds: Vec<Vec<Figures>> = contenders.iter().map(|_| Vec::new()).collect();
+        for _ in 0..ROUNDS {
+            for ((_, proxy, fleet), rounds) in contenders.iter_mut().zip(&mut rounds) {
+                fleet.run(pace, WARM_UP).await?;
+                rounds.push(measure(proxy, fleet, pace, ROUND).await?);
+            }
+        }
+        for ((name, proxy, _), mut rounds) in contenders.iter().zip(rounds) {
+            rounds.sort_by_key(|round| round.cpu_per_call);
+            println!("| {load} | {name} | {} |", rounds[ROUNDS / 2].row(proxy)?);
+        }
+    }
+    Ok(())
+}
+
+/// Callers of both eras reconnect each minute, so that what connections and sessions leave behind shows.
+async fn soak(gateway: &Proxy, tokens: &[String]) -> anyhow::Result<()> {
+    println!("| Minute | Calls/s | p50 | p99 | CPU per call | Memory |");
+    println!("|--:|--:|--:|--:|--:|--:|");
+    let minute = Duration::from_secs(60);
+    let era = |caller| if caller % 2 == 0 { Era::Stateless } else { Era::Handshake };
+    for passed in 1..=SOAK_MINUTES {
+        let mut fleet = Fleet::connect(gateway.address, tokens, era).await?;
+        println!(
+            "| {passed} | {} |",
+            measure(gateway, &mut fleet, STEADY, minute).await?.row(gateway)?
+        );
+    }
+    Ok(())
+}
+
+async fn measure(
+    proxy: &Proxy,
+    fleet: &mut Fleet,
+    pace: Pace,
+    time: Duration,
+) -> anyhow::Result<Figures> {
+    let (began, cpu_before) = (Instant::now(), proxy.cpu_time()?);
+    let mut latencies = fleet.run(pace, time).await?;
+    let (elapsed, cpu) = (began.elapsed(), proxy.cpu_time()? - cpu_before);
+    ensure!(!latencies.is_empty(), "no call was made");
+    latencies.sort_unstable();
+    Ok(Figures {
+        calls_per_second: latencies.len() as f64 / elapsed.as_secs_f64(),
+        p50: latencies[latencies.len() / 2],
+        p99: latencies[latencies.len() * 99 / 100],
+        cpu_per_call: cpu / u32::try_from(latencies.len())?,
+    })
+}
+
+impl Figures {
+    fn row(&self, proxy: &Proxy) -> anyhow::Result<String> {
+        let [p50, p99] = [self.p50, self.p99].map(|time| time.as_secs_f64() * 1e3);
+        Ok(format!(
+            "{:.0} | {p50:.2} ms | {p99:.2} ms | {} µs | {:.0} MB",
+            self.calls_per_second,
+            self.cpu_per_call.as_micros(),
+            proxy.resident_megabytes()?
+        ))
+    }
+}

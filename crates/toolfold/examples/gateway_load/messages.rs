@@ -1,0 +1,32 @@
+//! Just enough HTTP/1.1 for both ends of the load, which must cost far less than what they measure.
+
+use anyhow::{Context, ensure};
+use tokio::{io::AsyncReadExt, net::TcpStream};
+
+/// Reads one message that has a `content-length`, and gives its head and its body.
+pub(crate) async fn read<'a>(
+    stream: &mut TcpStream,
+    buffer: &'a mut Vec<u8>,
+) -> anyhow::Result<(&'a str, &'a str)> {
+    buffer.clear();
+    let head_bytes = loop {
+        buffer.reserve(1024);
+        ensure!(stream.read_buf(buffer).await? > 0, "the connection was closed");
+        if let Some((head, body)) = str::from_utf8(buffer)?.split_once("\r\n\r\n")
+            && body.len() >= header(head, "content-length").context("no length")?.parse()?
+        {
+            break head.len();
+        }
+    };
+    Ok(str::from_utf8(buffer)?.split_at(head_bytes))
+}
+
+pub(crate) fn header<'a>(head: &'a str, name: &str) -> Option<&'a str> {
+    let mut headers = head.lines().filter_map(|line| line.split_once(':'));
+    headers.find(|(given, _)| given.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
+}
+
+/// `head` is the first line and any headers, each with its line end.
+pub(crate) fn with_json(head: &str, body: &str) -> String {
+    format!("{head}content-type: application/json\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+}
