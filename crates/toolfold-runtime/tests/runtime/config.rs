@@ -95,6 +95,7 @@ fn every_setting_is_read() {
         max_concurrent_calls: Some(2),
         protocol: Some("2025-06-18".into()),
         shared: true,
+        share_login: false,
         identity_header: Some("X-User".into()),
         oauth: OAuth {
             client_id: Some("id".into()),
