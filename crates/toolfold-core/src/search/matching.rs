@@ -63,6 +63,10 @@ pub(super) fn matches<'a>(servers: &'a [Arc<Server>], concept: &Concept) -> Vec<
         finder.add(shorter, Likeness::Partial);
     }
     finder.add_names_holding(&concept.stem);
+    // Stemming turns a final `y` into `i`, which it cannot do in the middle of a name.
+    if let Some(start) = concept.stem.strip_suffix('i') {
+        finder.add_names_holding(&[start, "y"].concat());
+    }
 
     let mut found = finder.found;
     found.sort_unstable_by_key(|each| (each.entry.term, each.server, each.likeness));
@@ -130,8 +134,6 @@ impl<'a> Finder<'a> {
     }
 
     fn add_names_holding(&mut self, stem: &str) {
-        // Stemming turns a final `y` into `i`, which it cannot do in the middle of a name.
-        let stem = stem.strip_suffix('i').unwrap_or(stem);
         if stem.len() < MIN_FRAGMENT_BYTES {
             return;
         }
