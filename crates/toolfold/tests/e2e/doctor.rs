@@ -25,6 +25,17 @@ fn each_broken_server_gets_its_reason_and_a_fix() {
     assert_eq!(rig.run(&["doctor", "good"]).code, Some(0));
 }
 
+#[cfg(unix)]
+#[test]
+fn a_server_that_exits_at_once_is_quoted() {
+    let mut rig = Rig::new();
+    let script = "echo The key is missing >&2; exit 3";
+    for number in 0..8 {
+        rig.entry(&format!("crash{number}"), json!({"command": "sh", "args": ["-c", script]}));
+    }
+    assert_eq!(rig.run(&["doctor"]).stdout.matches("The key is missing").count(), 8);
+}
+
 #[test]
 fn a_stored_catalog_does_not_hide_a_server_that_has_broken() {
     let mut rig = Rig::new();
