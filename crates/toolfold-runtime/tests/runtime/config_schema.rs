@@ -11,7 +11,8 @@ type ConfigWith = fn(&str, Value) -> Value;
 fn the_schema_and_the_parser_agree() {
     let schema: Value = serde_json::from_str(SCHEMA).unwrap();
     let server = &schema["definitions"]["server"];
-    let places: [(&Value, ConfigWith); 5] = [
+    let places: [(&Value, ConfigWith); 6] = [
+        (&schema["definitions"]["gateway"], |key, value| json!({"gateway": {key: value}})),
         (&schema, |key, value| json!({key: value})),
         (server, in_entry),
         (&server["properties"]["oauth"], |key, value| in_entry("oauth", json!({key: value}))),
@@ -56,6 +57,7 @@ fn the_schemas_defaults_are_the_parsers() {
             .collect()
     };
     let mut spelled_out = defaults(&schema);
+    spelled_out["gateway"] = defaults(&schema["definitions"]["gateway"]);
     spelled_out["mcpServers"]["s"] = defaults(&schema["definitions"]["server"]);
     spelled_out["mcpServers"]["s"]["command"] = json!("x");
     let read = |config: Value| format!("{:?}", Config::parse(&config.to_string()).unwrap());
@@ -97,6 +99,15 @@ fn accepts(root: &Value, schema: &Value, value: &Value) -> bool {
             "minLength" => {
                 value.as_str().is_none_or(|text| Some(text.len() as u64) >= rule.as_u64())
             }
+            "exclusiveMinimum" => value.as_f64().is_none_or(|number| Some(number) > rule.as_f64()),
+            // The schema's patterns are alternatives of plain text.
+            "pattern" => value.as_str().is_none_or(|text| {
+                rule.as_str().unwrap().replace('\\', "").split('|').any(|part| text.contains(part))
+            }),
+            "required" => choices.iter().all(|key| value.get(key.as_str().unwrap()).is_some()),
+            "dependencies" => members()
+                .filter_map(|(key, _)| rule.get(key))
+                .all(|needed| accepts(root, &json!({"required": needed}), value)),
             "$schema"
             | "title"
             | "description"
