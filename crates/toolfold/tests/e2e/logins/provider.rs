@@ -34,6 +34,7 @@ pub(super) struct State {
     pub(super) is_down: bool,
     /// While set, a refresh token is spent but its successor is not sent.
     pub(super) holds_refreshes: bool,
+    pub(super) discoveries: usize,
     pub(super) registrations: usize,
     pub(super) refusals: usize,
     /// Each request to the token endpoint, with its `authorization` header.
@@ -97,6 +98,7 @@ impl Provider {
             "/mcp" => return self.serve(exchange, &mut state),
             "/about" => (200, json!({"resource": self.url(), "authorization_servers": [issuer]})),
             path if path.starts_with("/.well-known/oauth-authorization-server") => {
+                state.discoveries += 1;
                 let mut metadata = json!({
                     "issuer": issuer,
                     "authorization_endpoint": format!("{origin}/authorize"),

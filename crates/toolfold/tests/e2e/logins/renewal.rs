@@ -1,5 +1,7 @@
 //! A refresh token is spent once, and a login survives everything but its own end.
 
+use std::{thread, time::Duration};
+
 use serde_json::json;
 
 use super::{log_in, protected, refusal, token_used};
@@ -15,14 +17,17 @@ fn two_processes_spend_a_single_use_refresh_token_once() {
         provider.revoke_access();
         provider.state().holds_refreshes = true;
         let calls = hosts.each_mut().map(|host| {
-            // The first refresh is answered only when both processes have been refused.
-            let refusals = provider.state().refusals;
+            // The first refresh is answered only when both processes are about to refresh.
+            let discoveries = provider.state().discoveries;
             let mut calls = vec![host.send_call("wiki__whoami", json!({}))];
-            eventually(|| provider.state().refusals > refusals);
+            eventually(|| provider.state().discoveries > discoveries);
             eventually(|| provider.refreshes() >= round);
             calls.extend([(); 4].map(|()| host.send_call("wiki__whoami", json!({}))));
             calls
         });
+        // Waiting for a lock cannot be seen from outside. This gives a process that would not wait
+        // the time to show it.
+        thread::sleep(Duration::from_millis(300));
         provider.release_refreshes();
         for (host, calls) in hosts.iter_mut().zip(calls) {
             calls.into_iter().for_each(|call| drop(host.receive(call).success()));
