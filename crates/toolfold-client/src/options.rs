@@ -47,7 +47,7 @@ pub struct Options {
     /// evict nothing, since what they load is part of the history.
     pub token_budget: usize,
     /// Whether tools that a user's message clearly points at are loaded along with it. It is off
-    /// by default, since it guesses wrong about as often as it saves a step.
+    /// by default, since a third of its guesses are wrong and it does not reliably lower the cost.
     pub preactivate: bool,
     /// Whether the model is shown the images and PDFs in results. Otherwise it is told of them.
     pub media: bool,
