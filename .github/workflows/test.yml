@@ -40,5 +40,6 @@ jobs:
       - run: rustup default 1.95
       - uses: Swatinem/rust-cache@v2
       - run: CHROMIUM=$(command -v google-chrome) scripts/test-report
+      - run: scripts/test-replicas
       - run: scripts/test-packages --debug
       - run: cargo package --locked --workspace

@@ -2,19 +2,23 @@
 //!
 //! A value is a hash of its bytes and a random stamp, under `toolfold:1:<shelf>:<path>`.
 
-use std::{collections::HashMap, fmt, io, time::Duration};
+use std::{
+    collections::HashMap,
+    fmt, io,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use redis::{
-    Client, FromRedisValue, Pipeline, RedisResult,
-    aio::{ConnectionManager, ConnectionManagerConfig},
-    cmd, pipe,
+    AsyncConnectionConfig, Client, FromRedisValue, Pipeline, RedisError, RedisResult,
+    aio::MultiplexedConnection, cmd, pipe,
 };
 use tokio::{
-    sync::{OnceCell, oneshot},
+    sync::oneshot,
     time::{Instant, sleep, timeout},
 };
-use tokio_util::task::TaskTracker;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use toolfold_wire::random_token;
 
 use super::{Key, LOCK_POLL, LOCK_TIMEOUT, Lock, Shelf, Stamp, StoreError, Tally};
@@ -23,8 +27,8 @@ use super::{Key, LOCK_POLL, LOCK_TIMEOUT, Lock, Shelf, Stamp, StoreError, Tally}
 const NAMESPACE: &str = "toolfold:1";
 /// A request may be waiting behind these, and Redis answers within a millisecond.
 const TIMEOUT: Duration = Duration::from_secs(2);
-/// After a failure, commands fail at once for this long, so that an outage slows few requests.
-const OUTAGE_PAUSE: Duration = Duration::from_secs(1);
+/// Replicas look at the store once a second, so they notice its return within about that.
+const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 /// A holder renews its lock well within this time, and one that has died loses it.
 const LEASE: Duration = Duration::from_secs(10);
 /// Each edit of a server's entry leaves a catalog behind, and one in use is written daily.
@@ -39,11 +43,23 @@ const TALLY: &str = "local count = redis.call('INCRBY', KEYS[1], ARGV[1]) \
 
 pub(super) struct Redis {
     url: String,
-    connection: OnceCell<ConnectionManager>,
-    last_failure: Mutex<Option<(Instant, String)>>,
+    link: Arc<Mutex<Link>>,
     /// The last known values of [`Shelf::Safeguard`], by name.
     safeguards: Mutex<HashMap<String, Vec<u8>>>,
     locks: TaskTracker,
+}
+
+/// While it is `Down`, commands fail at once and only a task tries to connect, so that no request
+/// waits on a Redis that hangs. The client's own manager would make each of them wait.
+#[derive(Default)]
+enum Link {
+    #[default]
+    Unopened,
+    Up(MultiplexedConnection),
+    Down {
+        cause: String,
+        _task: AbortOnDropHandle<()>,
+    },
 }
 
 pub(crate) fn is_redis_url(url: &str) -> bool {
@@ -53,8 +69,8 @@ pub(crate) fn is_redis_url(url: &str) -> bool {
 impl Redis {
     /// Connects at first use.
     pub(super) fn new(url: &str) -> Self {
-        let (connection, last_failure, safeguards, locks) = Default::default();
-        Self { url: url.to_owned(), connection, last_failure, safeguards, locks }
+        let (link, safeguards, locks) = Default::default();
+        Self { url: url.to_owned(), link, safeguards, locks }
     }
 
     pub(super) async fn get(&self, key: &Key) -> Result<Option<Vec<u8>>, StoreError> {
@@ -102,7 +118,7 @@ impl Redis {
             }
             sleep(LOCK_POLL).await;
         }
-        let mut connection = self.connection().await.map_err(failed)?;
+        let mut connection = self.connection().await?;
         let (held, mut released) = oneshot::channel::<()>();
         self.locks.spawn(async move {
             let mut lease = LEASE;
@@ -152,33 +168,35 @@ impl Redis {
     }
 
     async fn run<T: FromRedisValue>(&self, commands: &Pipeline) -> Result<T, StoreError> {
-        if let Some((failed_at, cause)) = &mut *self.last_failure.lock() {
-            if failed_at.elapsed() < OUTAGE_PAUSE {
-                return Err(failed(cause));
-            }
-            // This command finds out whether the outage is over, while the others go on failing.
-            *failed_at = Instant::now();
-        }
-        let outcome = async { commands.query_async(&mut self.connection().await?).await }.await;
-        let failure = outcome.as_ref().err().map(|error| (Instant::now(), error.to_string()));
-        let before = std::mem::replace(&mut *self.last_failure.lock(), failure);
-        match (before, &outcome) {
-            (None, Err(error)) => tracing::warn!("Redis is out of reach: {error}"),
-            (Some(_), Ok(_)) => tracing::warn!("Redis is back"),
-            _ => {}
-        }
-        outcome.map_err(failed)
+        let outcome = commands.query_async(&mut self.connection().await?).await;
+        outcome.map_err(|error| {
+            // After a failover the old primary still answers, but only to refuse writes.
+            let is_lost = error.is_io_error()
+                || error.is_unrecoverable_error()
+                || error.code() == Some("READONLY");
+            if is_lost { self.lose(&error) } else { failed(error) }
+        })
     }
 
-    async fn connection(&self) -> RedisResult<ConnectionManager> {
-        let connect = async || {
-            let settings = ConnectionManagerConfig::new()
-                .set_number_of_retries(0)
-                .set_connection_timeout(Some(TIMEOUT))
-                .set_response_timeout(Some(TIMEOUT));
-            ConnectionManager::new_with_config(Client::open(&*self.url)?, settings).await
-        };
-        self.connection.get_or_try_init(connect).await.cloned()
+    async fn connection(&self) -> Result<MultiplexedConnection, StoreError> {
+        match &*self.link.lock() {
+            Link::Unopened => {}
+            Link::Up(connection) => return Ok(connection.clone()),
+            Link::Down { cause, .. } => return Err(failed(cause)),
+        }
+        let connection = connect(&self.url).await.map_err(|error| self.lose(&error))?;
+        *self.link.lock() = Link::Up(connection.clone());
+        Ok(connection)
+    }
+
+    fn lose(&self, error: &RedisError) -> StoreError {
+        let mut link = self.link.lock();
+        if !matches!(*link, Link::Down { .. }) {
+            tracing::warn!("Redis is out of reach: {error}");
+            let task = tokio::spawn(reconnect(self.url.clone(), Arc::downgrade(&self.link)));
+            *link = Link::Down { cause: error.to_string(), _task: AbortOnDropHandle::new(task) };
+        }
+        failed(error)
     }
 }
 
@@ -187,6 +205,27 @@ impl fmt::Debug for Redis {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Redis").finish_non_exhaustive()
     }
+}
+
+async fn connect(url: &str) -> RedisResult<MultiplexedConnection> {
+    let settings = AsyncConnectionConfig::new()
+        .set_connection_timeout(Some(TIMEOUT))
+        .set_response_timeout(Some(TIMEOUT));
+    let client = Client::open(url)?;
+    let mut connection = client.get_multiplexed_async_connection_with_config(&settings).await?;
+    // A server that is still loading its data accepts connections.
+    cmd("PING").exec_async(&mut connection).await.map(|()| connection)
+}
+
+async fn reconnect(url: String, link: Weak<Mutex<Link>>) {
+    let connection = loop {
+        match connect(&url).await {
+            Ok(connection) => break connection,
+            Err(_) => sleep(RECONNECT_PAUSE).await,
+        }
+    };
+    tracing::warn!("Redis is back");
+    link.upgrade().inspect(|link| *link.lock() = Link::Up(connection));
 }
 
 fn name(key: &Key) -> String {

@@ -82,8 +82,7 @@ impl Gateway {
 
     #[cfg(unix)]
     fn terminate(&self) {
-        let kill = format!("kill {}", self.process.id());
-        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        signal(&self.process, "TERM");
     }
 }
 
@@ -92,6 +91,12 @@ impl Drop for Gateway {
         self.process.kill().ok();
         self.process.wait().ok();
     }
+}
+
+#[cfg(unix)]
+fn signal(process: &Child, name: &str) {
+    let kill = format!("kill -s {name} {}", process.id());
+    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 }
 
 /// A rig with the default script as the server `s`.

@@ -15,7 +15,7 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{Caller, Gateway, TOKEN, new_token};
+use super::{Caller, Gateway, TOKEN, new_token, signal};
 use crate::logins::logged_in;
 use crate::rig::{Era, HttpExchange, Rig, Script, assert_mentions, eventually, http_server, tool};
 
@@ -288,6 +288,18 @@ fn while_redis_is_down_calls_go_on_and_nobody_gains_access() {
     });
     assert_eq!(failures, [""; 0]);
     eventually(|| fleet.gateways().all(|it| it.listing(&newcomer).send().status == 200));
+}
+
+#[test]
+fn a_redis_that_hangs_fails_no_call() {
+    let mut fleet = Fleet::start(json!({"requestsPerMinute": 1_000_000}));
+    let failures = fleet.under_load(|fleet| {
+        signal(&fleet.redis.as_ref().unwrap().0, "STOP");
+        fleet.await_store(0);
+    });
+    assert_eq!(failures, [""; 0]);
+    signal(&fleet.redis.as_ref().unwrap().0, "CONT");
+    fleet.await_store(1);
 }
 
 #[test]
