@@ -6,7 +6,7 @@ use crate::words::{pieces, runs};
 const MAX_CHARS: usize = 3800;
 
 /// With the four tools around it, this keeps an ordinary setup at about 410 tokens.
-const BASE_TOKENS: usize = 190;
+const BASE_TOKENS: usize = 195;
 
 /// So many servers share [`BASE_TOKENS`]; more would leave each only its name.
 const BASE_SERVERS: usize = 14;

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::hidden::Hidden;
 use super::lexicon::Lexicon;
 use super::{slug, tags, tool_summaries, topics};
+use crate::boilerplate::Boilerplate;
 use crate::names::tool_id;
 use crate::parsed::ParsedTool;
 use crate::policy::Patterns;
@@ -40,6 +41,7 @@ pub(super) struct Sources<'a> {
     pub(super) tools: &'a [&'a ParsedTool],
     pub(super) lexicon: &'a Lexicon<'a>,
     pub(super) hidden: &'a Hidden,
+    pub(super) boilerplate: &'a Boilerplate,
 }
 
 impl Sources<'_> {

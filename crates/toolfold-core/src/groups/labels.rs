@@ -61,6 +61,9 @@ impl<'a> Label<'a> {
 
     /// What the descriptions say for `jargon`: the phrase that it abbreviates, or one that nearly all have.
     pub(super) fn meaning_of(&self, jargon: &str) -> Option<String> {
+        if let Some(words) = self.parted(jargon) {
+            return Some(words);
+        }
         let phrases: Vec<_> = self.typical_phrases().collect();
         let spelled_out = phrases.iter().find(|(phrase, _)| abbreviates(jargon, phrase));
         let usual = phrases.iter().find(|&&(_, share)| share >= CONVENTION);
@@ -92,6 +95,23 @@ impl<'a> Label<'a> {
         };
         let uses = self.wordings().filter(|wording| wording.prose.iter().any(is_use));
         4 * uses.count() < self.tools.len()
+    }
+
+    /// Whether the descriptions only ever write the word as a name, with a capital.
+    pub(super) fn is_proper(&self, term: Term) -> bool {
+        let uses = self.wordings().flat_map(|wording| wording.prose.iter().skip(1));
+        let mut uses = uses.filter(|word| word.term == term).peekable();
+        uses.peek().is_some() && uses.all(|word| word.text.starts_with(char::is_uppercase))
+    }
+
+    /// Two words that a name runs together, as a description writes them.
+    fn parted(&self, compound: &str) -> Option<String> {
+        let mut pairs = self.wordings().flat_map(|wording| wording.prose.windows(2));
+        let pair = pairs.find(|pair| {
+            let letters = pair.iter().flat_map(|word| word.text.bytes());
+            letters.map(|byte| byte.to_ascii_lowercase()).eq(compound.bytes())
+        })?;
+        Some(self.spell(pair))
     }
 
     /// The most typical first, each with the share of the descriptions that have it.
@@ -219,5 +239,8 @@ fn abbreviates(short: &str, phrase: &str) -> bool {
     let (short, phrase) = (short.to_lowercase(), phrase.to_lowercase());
     let mut letters = phrase.chars();
     short.chars().next() == phrase.chars().next()
-        && short.chars().all(|letter| letters.any(|other| other == letter))
+        && short
+            .chars()
+            .filter(|c| !c.is_ascii_digit())
+            .all(|letter| letters.any(|other| other == letter))
 }

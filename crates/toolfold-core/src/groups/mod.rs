@@ -4,6 +4,8 @@
 //! extension, `toolSummaries`, tags on the tools, and automatic topics.
 
 mod drafts;
+mod emphasis;
+mod everyday;
 mod hidden;
 mod labels;
 mod lexicon;

@@ -30,9 +30,12 @@ const OFFERS: &str = "allowing allows empower empowers enable enables enabling e
     helps let's lets offering offers provide provides providing";
 
 /// The words between a preamble and the point.
-const PADDING: &str = "ability access adds against agents ai assistant assistants capabilities clients coding designed \
-    implementation interact interacting interaction language large llm llms model models powerful \
-    programmatic resources seamless set simple users";
+const PADDING: &str = "ability access accessing adds against agents ai assistant assistants capabilities clients coding creating designed \
+    implementation interact interacting interaction language large llm llms managing model models powerful \
+    programmatic resources seamless set simple users working";
+
+/// After "and", these start a second thing that is said of the server, and not of what it offers.
+const PREDICATES: &str = "are can has is will";
 
 /// Words of a rule for the model, as against a description.
 const RULES: &str = "always before don guidelines if important instructions must never not prefer \
@@ -105,12 +108,35 @@ fn point(sentence: &str, server: &str) -> String {
     let starts = |&at: &usize| !is_padding(&bare[at]) && !chunks[at].ends_with(')');
     let start = preamble.and_then(|at| (at..bare.len()).find(starts)).unwrap_or(0);
 
+    // In "tools to access logs and search them", the verb is the first of a list.
+    let is_verb = start > 1 && bare[start - 2] == "to" && bare[start - 1] == "access";
+    // So are the first two of "creating, managing and printing labels".
+    let is_gerund = |word: &String| word.ends_with("ing") && !listed(OFFERS, word);
+    let listed_before = bare[..start].iter().rev().take_while(|w| is_gerund(w) || *w == "and");
+    let start = match bare.get(start).is_some_and(is_gerund) {
+        true => start - listed_before.count(),
+        false => start - usize::from(is_verb),
+    };
+
     let postscript = |word: &String| listed(SELF, word) || listed("llm llms", word);
     let end = bare[start..].iter().position(postscript).map_or(bare.len(), |n| start + n);
+    let is_aside = |pair: &[String]| {
+        start > 0 && pair[0] == "and" && (listed(PREDICATES, &pair[1]) || listed(OFFERS, &pair[1]))
+    };
+    let end = bare[start..end].windows(2).position(is_aside).map_or(end, |n| start + n);
     let is_tail = |word: &String| is_stop_word(word) || listed(PADDING, word) || word == "context";
     let kept = bare[start..end].iter().rposition(|word| !is_tail(word)).map_or(0, |last| last + 1);
     let point = chunks[start..start + kept].join(" ");
+    let point = if start > 0 { without_unspaced_preamble(&point) } else { &point };
     shorten(point.trim_end_matches(['.', '。', '!', ':', ',']), STATEMENT_CHARS)
+}
+
+/// Chinese puts "MCP" before "server, which…", so the end of the preamble is still there.
+fn without_unspaced_preamble(point: &str) -> &str {
+    let rest = ['，', '的'].into_iter().find_map(|mark| {
+        point.split_once(mark).filter(|(start, _)| start.chars().count() <= PREAMBLE_WORDS)
+    });
+    rest.map_or(point, |(_, rest)| rest)
 }
 
 /// The nouns among `words` that are not in the server's name.

@@ -6,6 +6,8 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::drafts::{Draft, SUMMARY_CHARS, Sources};
+use super::emphasis::{Emphasis, VAGUE};
+use super::everyday::everyday_words;
 use super::labels::Label;
 use super::lexicon::{BIG_SERVER, Lexicon, Term, ranked};
 use super::statement::statement;
@@ -39,6 +41,7 @@ pub(super) type Area = (String, usize);
 pub(super) struct Writer<'a> {
     sources: &'a Sources<'a>,
     lexicon: &'a Lexicon<'a>,
+    emphasis: Emphasis<'a>,
     everything: Vec<usize>,
     /// The nouns in nearly every name of the server.
     common: Vec<Term>,
@@ -48,7 +51,13 @@ impl<'a> Writer<'a> {
     pub(super) fn new(sources: &'a Sources<'a>) -> Self {
         let everything: Vec<_> = (0..sources.tools.len()).collect();
         let common = Subjects::find(sources.lexicon, &everything, &[]).common;
-        Writer { sources, lexicon: sources.lexicon, everything, common }
+        Writer {
+            sources,
+            lexicon: sources.lexicon,
+            emphasis: Emphasis::new(sources),
+            everything,
+            common,
+        }
     }
 
     /// `parts` are the groups directly under the server, and `loose` the tools in none of them.
@@ -72,9 +81,9 @@ impl<'a> Writer<'a> {
                 areas.retain(|(area, _)| is_news(area));
             }
             parts.extend(areas);
-            parts.extend(
-                self.theme().filter(|_| statement.is_none()).map(|theme| (theme, usize::MAX)),
-            );
+            self.emphasis.weigh(&mut parts, statement.as_deref().unwrap_or_default());
+            let theme = self.theme().filter(|theme| statement.is_none() && !listed(VAGUE, theme));
+            parts.extend(theme.map(|theme| (theme, usize::MAX)));
             let verbs = if is_split { Vec::new() } else { self.verbs(loose).0 };
             vec![statement.unwrap_or_default(), area_list(parts), verbs.join(", ")]
         };
@@ -84,7 +93,15 @@ impl<'a> Writer<'a> {
 
     /// What to call a group in plain words: its label, unless that is jargon.
     pub(super) fn title(&self, draft: &Draft) -> String {
-        self.plain(draft.label.clone(), &draft.tools)
+        let title = self.plain(draft.label.clone(), &draft.tools);
+        let words = Label { lexicon: self.lexicon, tools: &draft.tools, ignored: &[] };
+        // A name alone says nothing to a stranger.
+        let is_name = matches!(self.lexicon.terms_in(&title)[..], [term] if words.is_proper(term))
+            && everyday_words(&title).next().is_none();
+        match is_name.then(|| self.emphasis.thing_of(&draft.tools)).flatten() {
+            Some(thing) => format!("{title} {thing}"),
+            None => title,
+        }
     }
 
     /// `parts` are the groups directly under it.

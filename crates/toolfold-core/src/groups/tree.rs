@@ -10,6 +10,7 @@ use super::hidden::Hidden;
 use super::lexicon::Lexicon;
 use super::summaries::Writer;
 use super::{Group, slug};
+use crate::boilerplate::Boilerplate;
 use crate::parsed::ParsedTool;
 use crate::{Listing, Rules};
 
@@ -41,13 +42,15 @@ impl Grouping {
         listing: &Listing,
         rules: &Rules,
         tools: &[ParsedTool],
+        boilerplate: &Boilerplate,
     ) -> Grouping {
         let mut sorted: Vec<_> = tools.iter().zip(0..).collect();
         sorted.sort_by_key(|(tool, _)| &tool.name);
         let (tools, positions): (Vec<_>, Vec<u32>) = sorted.into_iter().unzip();
         let lexicon = &Lexicon::new(server, &tools);
         let hidden = &Hidden::new(listing, &tools, lexicon);
-        let sources = Sources { server, listing, rules, tools: &tools, lexicon, hidden };
+        let sources =
+            Sources { server, listing, rules, tools: &tools, lexicon, hidden, boilerplate };
         let mut drafts = sources.drafts();
 
         // A lone group that is named after its server describes the server.

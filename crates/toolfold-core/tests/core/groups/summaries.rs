@@ -66,6 +66,35 @@ fn jargon_is_explained_in_the_words_of_the_descriptions() {
 }
 
 #[test]
+fn what_the_descriptions_say_it_is_for_leads_and_vague_words_trail() {
+    let listed = tools([
+        "get_item: Read an item of the payroll.",
+        "list_items: List the items of the payroll.",
+        "add_item: Add an item to the payroll.",
+        "get_zorb: Read a zorb.",
+        "list_zorbs: List the zorbs.",
+        "get_receipt: Read a receipt.",
+        "list_receipts: List the receipts.",
+    ]);
+    assert_eq!(summary(json!({ "tools": listed })), "payroll, receipts, zorbs, items; add");
+}
+
+#[test]
+fn a_servers_own_account_never_starts_or_ends_in_the_middle_of_a_thought() {
+    let said = |text: &str| summary(json!({ "tools": tools(["tide"]), "description": text }));
+    assert_eq!(
+        said(
+            "This server provides tools for managing tide tables and is the best way to get them."
+        ),
+        "tide tables"
+    );
+    assert_eq!(
+        said("An MCP server for creating, managing and printing tide tables."),
+        "creating, managing and printing tide tables"
+    );
+}
+
+#[test]
 fn the_users_summary_comes_first() {
     let rules = Rules { summary: Some("Our\ttides".to_owned()), ..Rules::default() };
     let catalog = alone(json!({ "tools": tools(["tide"]), "description": "Tide tables" }), &rules);
