@@ -55,7 +55,7 @@ impl Catalog {
         match self.parsed_definition(tool).for_reply() {
             Fitted { text, loss: Loss::None } => text,
             Fitted { text, .. } => {
-                format!("{text}\n  (Shortened. {ACTIVATE_TOOL} has all of it, by name.)")
+                format!("{text}\n (Shortened. {ACTIVATE_TOOL} has all of it, by name.)")
             }
         }
     }

@@ -12,10 +12,10 @@ pub const ACTIVATE_TOOL: &str = "activate_mcp_tools";
 
 /// The first line must stand alone, since a host that defers tools shows no more than that.
 const FOLD_INSTRUCTION: &str = "Find tools in the user's connected services; try this first when one might help. \
-    Give a query (what to do), tool names, or a group:";
+    Give tool names, or a query (what to do) and/or a group:";
 
 const AGENT_INSTRUCTION: &str = "Load tools from the connected services; try this first when one might help. \
-    Give a query (what to do), tool names, or a group:";
+    Give tool names, or a query (what to do) and/or a group:";
 
 impl Catalog {
     /// The activate tool's definition as JSON text, for an agent that adds the real tools on activation.

@@ -39,6 +39,7 @@ mod risk;
 mod schema;
 mod search;
 mod server;
+mod suggestions;
 mod tool;
 mod tool_list;
 mod words;

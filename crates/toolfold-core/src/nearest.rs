@@ -18,11 +18,11 @@ const LIKENESS_OF_A_PART: f64 = 0.7;
 /// Longer input is no slip of a name, and edit distance is quadratic in it.
 const MAX_COMPARED_CHARS: usize = 96;
 
-/// Nearest first. Each candidate is a full name, and a shorter one that it is also known by.
-pub(crate) fn nearest<'a>(
+/// Nearest first. Each candidate comes with the names that it is known by.
+pub(crate) fn nearest<'a, T: Copy, const NAMES: usize>(
     wanted: &str,
-    candidates: impl Iterator<Item = (&'a str, &'a str)>,
-) -> Vec<&'a str> {
+    candidates: impl Iterator<Item = ([&'a str; NAMES], T)>,
+) -> Vec<T> {
     let wanted = letters(wanted);
     let mut wanted_pairs = [false; 1 << 10];
     for pair in pairs(&wanted) {
@@ -35,11 +35,12 @@ pub(crate) fn nearest<'a>(
         // Pairs that the name repeats must not count for more than there are to share.
         shared.min(wanted.len()) as f32 / (count + wanted.len() + 1) as f32
     };
-    let mut shortlist: Vec<(f32, &str, &str)> =
-        candidates.map(|(full, short)| (overlap(full).max(overlap(short)), full, short)).collect();
+    let mut shortlist: Vec<_> = candidates
+        .map(|(names, item)| (names.map(overlap).into_iter().fold(0.0, f32::max), names, item))
+        .collect();
     if shortlist.len() > SHORTLIST {
         shortlist.select_nth_unstable_by(SHORTLIST, |left, right| {
-            right.0.total_cmp(&left.0).then(left.1.cmp(right.1))
+            right.0.total_cmp(&left.0).then_with(|| left.1.cmp(&right.1))
         });
         shortlist.truncate(SHORTLIST);
     }
@@ -48,19 +49,17 @@ pub(crate) fn nearest<'a>(
         let name = letters(name);
         let is_part =
             name.len().min(wanted.len()) > 2 && (name.contains(&wanted) || wanted.contains(&name));
-        strsim::normalized_damerau_levenshtein(&wanted, &name).max(if is_part {
-            LIKENESS_OF_A_PART
-        } else {
-            0.0
-        })
+        let longest = wanted.chars().count().max(name.chars().count()).max(1);
+        let unedited = 1.0 - strsim::osa_distance(&wanted, &name) as f64 / longest as f64;
+        unedited.max(if is_part { LIKENESS_OF_A_PART } else { 0.0 })
     };
-    let mut ranked: Vec<(f64, &str)> = shortlist
+    let mut ranked: Vec<_> = shortlist
         .into_iter()
-        .map(|(_, full, short)| (likeness(full).max(likeness(short)), full))
+        .map(|(_, names, item)| (names.map(likeness).into_iter().fold(0.0, f64::max), names, item))
         .collect();
-    ranked.sort_by(|left, right| right.0.total_cmp(&left.0).then(left.1.cmp(right.1)));
+    ranked.sort_by(|left, right| right.0.total_cmp(&left.0).then(left.1.cmp(&right.1)));
     let least = ranked.first().map_or(0.0, |best| best.0 - MAX_GAP_TO_NEAREST).max(MIN_LIKENESS);
-    ranked.into_iter().filter(|each| each.0 >= least).take(SUGGESTIONS).map(|each| each.1).collect()
+    ranked.into_iter().filter(|each| each.0 >= least).take(SUGGESTIONS).map(|each| each.2).collect()
 }
 
 /// A name without its case and separators, which models most often get wrong.

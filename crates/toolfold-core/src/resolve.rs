@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use crate::nearest::{SUGGESTIONS, nearest};
 use crate::{ACTIVATE_TOOL, Catalog, Risk, Server, Tool, clean_line};
 
 /// How much of a name that the model made up is repeated to it.
@@ -121,19 +120,6 @@ impl Catalog {
                 .filter(|place| place.bare_name(servers) == name)
                 .collect(),
         }
-    }
-
-    /// A slip is found by its spelling, and a name that the model made up by its words.
-    fn nearest_tools(&self, name: &str) -> Vec<String> {
-        let mut ids = nearest(name, self.tools().map(|tool| (tool.id(), tool.name())));
-        let by_words = self.search(&clean_line(name, MAX_ECHOED_NAME), None, None, SUGGESTIONS);
-        let wanted = if ids.is_empty() { SUGGESTIONS } else { 1 };
-        for id in by_words.iter().take(wanted).map(|hit| hit.tool.id()) {
-            if !ids.contains(&id) {
-                ids.push(id);
-            }
-        }
-        ids.into_iter().map(str::to_owned).collect()
     }
 }
 

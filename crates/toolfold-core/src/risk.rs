@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::words::words;
 
 /// Verbs that undo or discard something, whatever the server claims about the tool.
-const DESTRUCTIVE_VERBS: [&str; 24] = [
+pub(crate) const DESTRUCTIVE_VERBS: [&str; 24] = [
     "clear",
     "del",
     "delete",

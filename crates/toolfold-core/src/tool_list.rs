@@ -87,20 +87,9 @@ impl Catalog {
     /// The list for `mode`. `grown` holds the ids activated so far, oldest first, and counts only in `Grow`.
     pub fn tool_list(&self, mode: Mode, grown: &[String]) -> ToolList {
         let flat = self.is_flat(mode);
-        let mut listed: Vec<&Tool> = Vec::new();
-        for server in self.servers() {
-            listed.extend(server.tools().iter().filter(|tool| flat || server.always_lists(tool)));
-        }
-        let mut ids: HashSet<&str> = listed.iter().map(|tool| tool.id()).collect();
-
-        // Grown tools are only ever appended, so none vanishes and a provider's cache keeps what it can.
-        let grown = grown.iter().filter(|_| mode == Mode::Grow).flat_map(|id| self.tools_named(id));
-        let mut grown: Vec<&Tool> = grown.filter(|tool| ids.insert(tool.id())).collect();
-        let left_out = grown.split_off(grown.len().min(MAX_GROWN_TOOLS));
-        for tool in &left_out {
-            ids.remove(tool.id());
-        }
-        listed.extend(grown);
+        let (mut listed, left_out) =
+            self.listed(flat, if mode == Mode::Grow { grown } else { &[] });
+        let ids: HashSet<&str> = listed.iter().map(|tool| tool.id()).collect();
 
         // A view needs its server's app-only tools. Without one they would only be shown to the model by mistake.
         let with_view: HashSet<&str> =
@@ -111,6 +100,13 @@ impl Catalog {
         let mut tools = if flat { Vec::new() } else { self.fold_tools(!left_out.is_empty()) };
         tools.extend(listed.into_iter().map(Tool::native_json));
         ToolList { tools, summaries: self.tool_summaries(&ids) }
+    }
+
+    /// Those of the `activated` ids that are among `grown` and yet not in the list, because it is full.
+    pub fn left_out<'a>(&self, grown: &[String], activated: &'a [String]) -> Vec<&'a str> {
+        let left_out: HashSet<&str> =
+            self.listed(false, grown).1.into_iter().map(Tool::id).collect();
+        activated.iter().map(String::as_str).filter(|id| left_out.contains(id)).collect()
     }
 
     /// The handshake's instructions: those of the servers whose tools need no activation, which would bring them.
@@ -130,6 +126,22 @@ impl Catalog {
             &format!("Call {ACTIVATE_TOOL} to find tools for: {}", names.join(", ")),
             MAX_HEADLINE_CHARS,
         )
+    }
+
+    /// The upstreams' tools in the list, and those of `grown` for which it has no room.
+    fn listed(&self, flat: bool, grown: &[String]) -> (Vec<&Tool>, Vec<&Tool>) {
+        let mut listed: Vec<&Tool> = Vec::new();
+        for server in self.servers() {
+            listed.extend(server.tools().iter().filter(|tool| flat || server.always_lists(tool)));
+        }
+        let mut ids: HashSet<&str> = listed.iter().map(|tool| tool.id()).collect();
+
+        // Grown tools are only ever appended, so none vanishes and a provider's cache keeps what it can.
+        let grown = grown.iter().flat_map(|id| self.tools_named(id));
+        let mut grown: Vec<&Tool> = grown.filter(|tool| ids.insert(tool.id())).collect();
+        let left_out = grown.split_off(grown.len().min(MAX_GROWN_TOOLS));
+        listed.extend(grown);
+        (listed, left_out)
     }
 
     fn is_flat(&self, mode: Mode) -> bool {

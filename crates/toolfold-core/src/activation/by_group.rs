@@ -2,23 +2,26 @@
 
 use std::collections::HashSet;
 
-use super::pages::{PAGE_ROOM, Pages, split_within};
+use super::pages::{PAGE_ROOM, Pages};
 use super::{Draft, tool_count};
 use crate::line::clean_text;
 use crate::{Group, Server, Tool, clean_line};
 
-/// Instructions lead the reply up to this length, and go on after the tools, so that neither hides the other.
+/// Longer instructions follow the tools, which they would otherwise push off the first page.
 const LEADING_INSTRUCTIONS_ROOM: usize = 3000;
+
+/// A few sentences. A server's longer instructions do not come again with each of its narrower groups.
+const REPEATED_INSTRUCTIONS_ROOM: usize = 500;
 
 /// With this much of each summary, fifty groups share a page.
 const SUMMARY_CHARS: usize = 110;
 
-const GROUP_ADVICE: &str = "Pass one of these groups, a query, or tools:[name].";
+const GROUP_ADVICE: &str = "Pass one of these groups, with or without a query, or tools:[name].";
 
 impl<'a> Draft<'a> {
     pub(super) fn open(&mut self, groups: &[&'a Group]) {
         let mut told = HashSet::new();
-        let mut remainders = Vec::new();
+        let mut postponed = Vec::new();
         for (position, group) in groups.iter().enumerate() {
             let Some(server) = self.catalog.server(group.server()) else { continue };
             let tools = self.catalog.tools_under(group);
@@ -28,25 +31,33 @@ impl<'a> Draft<'a> {
             }
             let heading = self.group_line(group);
             self.pages.push(&heading);
-            let texts = [server.instructions(), group.instructions()].into_iter().flatten();
-            let instructions: Vec<String> =
-                texts.filter(|text| told.insert(*text)).map(clean_text).collect();
-            let instructions = instructions.join("\n");
-            let (lead, remainder) = split_within(&instructions, LEADING_INSTRUCTIONS_ROOM);
-            if !lead.is_empty() {
-                self.pages.push(&format!("Instructions from {}:\n{lead}\n", server.name()));
+            let (general, pointed_to) = match server.instructions() {
+                Some(text)
+                    if Pages::cost(text) > REPEATED_INSTRUCTIONS_ROOM
+                        && groups.iter().all(|group| group.name() != server.name()) =>
+                {
+                    (None, told.insert(text))
+                }
+                text => (text, false),
+            };
+            let texts = [general, group.instructions()].into_iter().flatten();
+            let texts: Vec<_> = texts.filter(|text| told.insert(*text)).map(clean_text).collect();
+            let instructions =
+                format!("Instructions from {}:\n{}", server.name(), texts.join("\n"));
+            if Pages::cost(&instructions) > LEADING_INSTRUCTIONS_ROOM {
+                self.pages.push("Its instructions follow the tools.");
+                postponed.push(format!("\n{instructions}"));
+            } else if !texts.is_empty() {
+                self.pages.push(&format!("{instructions}\n"));
             }
-            if !remainder.is_empty() {
-                remainders.push(format!(
-                    "\nInstructions from {}, continued:\n{remainder}",
-                    server.name()
-                ));
+            if pointed_to {
+                self.point_to_instructions(server);
             }
             self.report_held(server);
             self.show_tools(group, &tools, self.pages.room() / (groups.len() - position));
         }
-        for remainder in remainders {
-            self.pages.flow(&remainder);
+        for instructions in postponed {
+            self.pages.flow(&instructions);
         }
     }
 
@@ -103,7 +114,7 @@ impl<'a> Draft<'a> {
             for (heading, _) in &sections {
                 self.pages.push(heading);
                 self.pages
-                    .advise("Pass one of these groups, or a query. Later pages name every tool.");
+                    .advise("Pass one of these groups, with or without a query. Later pages name every tool.");
             }
             self.pages.turn();
         }

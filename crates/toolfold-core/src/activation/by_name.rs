@@ -13,11 +13,9 @@ impl<'a> Draft<'a> {
             let fitted = definition.for_reply();
             let mark = match fitted.loss {
                 Loss::None => "",
-                Loss::Prose => {
-                    "\n  (Descriptions are shortened here. Later pages have them whole.)"
-                }
+                Loss::Prose => "\n (Descriptions are shortened here. Later pages have them whole.)",
                 Loss::Fields => {
-                    "\n  (Shortened here. Later pages have every field, and then every description.)"
+                    "\n (Shortened here. Later pages have every field, and then every description.)"
                 }
             };
             self.offer(tool, &(fitted.text + mark));

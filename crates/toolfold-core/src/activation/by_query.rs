@@ -1,18 +1,20 @@
 //! The reply to `query`: the best match in full and the others as signatures, so that one step is enough.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::Draft;
 use super::pages::Pages;
 use crate::definition::{self, Loss};
 use crate::line::identifier;
-use crate::{Group, Hit, Tool};
+use crate::words::{stem, words};
+use crate::{Group, Hit, Server, Tool};
 
 /// The first page has this many matches whatever they cost.
 const MIN_MATCHES: usize = 5;
 
-/// Further matches join the first page until it has this many characters, about 260 tokens.
-const FIRST_PAGE_CHARS: usize = 1050;
+/// Further matches join the first page until it has this many characters, about 240 tokens.
+const FIRST_PAGE_CHARS: usize = 960;
 
 /// A match far behind the best one is not worth its tokens on the first page.
 const MIN_SHARE_OF_BEST_SCORE: f32 = 0.3;
@@ -30,6 +32,7 @@ const SIGNATURE_ADVICE: &str = "All can be called now. Full definition: tools:[n
 impl<'a> Draft<'a> {
     pub(super) fn answer(&mut self, query: &str, groups: &[&'a Group]) {
         let catalog = self.catalog;
+        let unsearched = self.report_concerned(query, groups);
         let mut hits = self.search(query, groups);
         if hits.is_empty() && !groups.is_empty() {
             hits = self.search(query, &[]);
@@ -48,13 +51,14 @@ impl<'a> Draft<'a> {
             self.offer(finder, &format!("To find {}: {}", identifier(parameter), finder.signature));
             tools.push(finder);
         }
+        self.point_to_topic(&hits[..shown], groups);
         if let Some(server) =
             catalog.server(best.server()).filter(|server| server.instructions().is_some())
         {
-            self.pages.push(&format!("group:{} has usage notes.", server.name()));
+            self.point_to_instructions(server);
         }
         self.report_servers_of(&tools);
-        self.report_unlisted(query, groups);
+        self.name_unsearched(&unsearched);
 
         let rest: Vec<&Tool> = hits[shown..]
             .iter()
@@ -114,26 +118,52 @@ impl<'a> Draft<'a> {
         let preview = definition::preview(tool, self.catalog.boilerplate_of(tool));
         match preview.loss {
             Loss::None => preview.text,
-            _ => preview.text + "\n  (shortened)",
+            _ => preview.text + "\n (shortened)",
         }
     }
 
-    /// A server without a catalog may have had the right tool. Those that the request names come first.
-    fn report_unlisted(&mut self, query: &str, groups: &[&Group]) {
-        let query = query.to_lowercase();
-        let mut unlisted: Vec<_> =
-            self.catalog.servers().iter().filter(|server| !server.is_listed()).collect();
-        unlisted.sort_by_cached_key(|server| {
-            !query.contains(server.name())
-                && !groups.iter().any(|group| group.server() == server.name())
-        });
-        for server in unlisted.iter().take(MAX_UNLISTED_REPORTS) {
-            self.report(server);
+    /// Names the topic group that most of the matches are in, if it has other tools and was not asked for.
+    fn point_to_topic(&mut self, hits: &[Hit], asked: &[&Group]) {
+        let homes: Vec<_> = hits.iter().filter_map(|hit| self.catalog.topic_of(hit.tool)).collect();
+        let shown = |group: &Group| homes.iter().filter(|home| home.name() == group.name()).count();
+        let Some(group) = homes.iter().find(|group| 2 * shown(group) > hits.len()) else { return };
+        let others = group.members.len() - shown(group);
+        if others > 0 && asked.iter().all(|it| it.name() != group.name()) {
+            self.pages.push(&format!("{others} more in group:{} (query optional).", group.name()));
         }
-        if let Some(others @ 1..) = unlisted.len().checked_sub(MAX_UNLISTED_REPORTS) {
-            self.pages.push(&format!(
-                "{others} more could not be searched. Pass no arguments to see why."
-            ));
+    }
+
+    /// A server without a catalog may have had the right tool. Says why it is out of reach if the
+    /// request is about it, and returns the others that would have been searched.
+    fn report_concerned(&mut self, query: &str, groups: &[&Group]) -> Vec<&'a Server> {
+        let catalog = self.catalog;
+        let stems = |text: &str| words(text).map(|word| stem(&word)).collect::<HashSet<_>>();
+        let asked = LazyCell::new(|| stems(query));
+        let mut unsearched = Vec::new();
+        for server in catalog.servers().iter().filter(|server| !server.is_listed()) {
+            let keywords = catalog.group(server.name()).map_or(&[][..], Group::keywords);
+            let is_concerned = groups.iter().any(|group| group.server() == server.name())
+                || !stems(&format!("{} {}", server.name(), keywords.join(" "))).is_disjoint(&asked);
+            if is_concerned && self.reported.len() < MAX_UNLISTED_REPORTS {
+                self.report(server);
+            } else if (is_concerned || groups.is_empty()) && !self.reported.contains(server.name())
+            {
+                unsearched.push(&**server);
+            }
+        }
+        unsearched
+    }
+
+    fn name_unsearched(&mut self, servers: &[&Server]) {
+        let named = servers.iter().take(MAX_UNLISTED_REPORTS).map(|server| {
+            let is_down = self.circumstances.troubles.contains_key(server.name());
+            format!("{} ({})", server.name(), if is_down { "unavailable" } else { "starting" })
+        });
+        let mut named: Vec<String> = named.collect();
+        let others = servers.len() - named.len();
+        named.extend((others > 0).then(|| format!("{others} more")));
+        if !named.is_empty() {
+            self.pages.push(&format!("Not searched: {}.", named.join(", ")));
         }
     }
 }

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashSet};
 use pages::Pages;
 pub use request::{Activation, ActivationError};
 
-use crate::line::line_within;
+use crate::line::{encoded_length, line_within};
 use crate::nearest::nearest;
 use crate::resolve::MAX_ECHOED_NAME;
 use crate::{Catalog, Group, Server, Similarity, Tool, clean_line};
@@ -25,6 +25,12 @@ const TROUBLE_ROOM: usize = 900;
 
 /// A notice and the footer share what a page leaves of a reply.
 const NOTICE_ROOM: usize = 300;
+
+/// Hosts cut a longer result: see [`pages::PAGE_ROOM`].
+const REPLY_ROOM: usize = 7500;
+
+/// About a dozen ids.
+const LEFT_OUT_ROOM: usize = 500;
 
 /// What the runtime knows that the catalog does not.
 #[derive(Debug, Default)]
@@ -89,6 +95,16 @@ impl Catalog {
 }
 
 impl Reply {
+    /// Says which of its tools a growing list had no room for: see [`Catalog::left_out`].
+    pub fn note_left_out(&mut self, ids: &[&str]) {
+        if !ids.is_empty() {
+            let (count, ids) = (tool_count(ids.len()), ids.join(", "));
+            let note = format!("The tool list is full. Use the call tools for {count}: {ids}");
+            let room = REPLY_ROOM.saturating_sub(encoded_length(&self.text) + encoded_length("\n"));
+            self.text += &format!("\n{}", line_within(&note, room.min(LEFT_OUT_ROOM)));
+        }
+    }
+
     fn error(text: String) -> Reply {
         Reply { text, is_error: true, ..Reply::default() }
     }
@@ -107,9 +123,7 @@ impl<'a> Draft<'a> {
                     refused = true;
                     self.pages.push(&refusal.to_string());
                     self.unknown.extend(refusal.is_unknown().then(|| name.clone()));
-                    if let Some(server) =
-                        name.split_once("__").and_then(|(server, _)| catalog.server(server))
-                    {
+                    if let Some((server, _)) = catalog.server_named_in(name) {
                         self.report(server);
                     }
                 }
@@ -134,7 +148,7 @@ impl<'a> Draft<'a> {
     fn refuse_group(&mut self, name: &str) {
         let names = self.catalog.groups().iter().map(|group| {
             let topic = group.name().strip_prefix(group.server()).filter(|topic| !topic.is_empty());
-            (group.name(), topic.unwrap_or(group.name()))
+            ([group.name(), topic.unwrap_or(group.name())], group.name())
         });
         let advice = match nearest(name, names).join(", ") {
             none if none.is_empty() => {
@@ -152,10 +166,8 @@ impl<'a> Draft<'a> {
         if self.circumstances.loads_tools {
             self.pages.push_tool(tool, tool.listed_name());
         } else if tool.is_pinned() {
-            self.pages.push_tool(
-                tool,
-                &format!("{text}\n  Call it directly, as {}.", tool.listed_name()),
-            );
+            self.pages
+                .push_tool(tool, &format!("{text}\n Call it directly, as {}.", tool.listed_name()));
         } else {
             self.pages.push_tool(tool, text);
         }
@@ -166,6 +178,11 @@ impl<'a> Draft<'a> {
         if let Some(state) = self.state_of(server).filter(|_| self.reported.insert(server.name())) {
             self.pages.push(&format!("{} is {state}", server.name()));
         }
+    }
+
+    /// A long text is paid for only by a model that asks for it.
+    fn point_to_instructions(&mut self, server: &Server) {
+        self.pages.push(&format!("group:{} has usage notes.", server.name()));
     }
 
     fn report_servers_of(&mut self, tools: &[&'a Tool]) {

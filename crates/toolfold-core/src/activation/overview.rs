@@ -3,7 +3,7 @@
 use super::Draft;
 use crate::Group;
 
-const ADVICE: &str = "Pass a group for its tools, or a query to search them all.";
+const ADVICE: &str = "Pass a group for its tools, a query to search them all, or both.";
 
 impl Draft<'_> {
     /// Every server comes before any narrower group, so that the first page leaves out as little as it can.

@@ -116,7 +116,7 @@ impl Pages {
 }
 
 /// The longest start of `text` within `room`, ending after a line or a word where one is near, and the rest.
-pub(super) fn split_within(text: &str, room: usize) -> (&str, &str) {
+fn split_within(text: &str, room: usize) -> (&str, &str) {
     let mut spent = 0;
     let overflow = text.char_indices().find(|(_, c)| {
         spent += encoded_length(c.encode_utf8(&mut [0; 4]));

@@ -1,5 +1,6 @@
 //! A tool's definition as the model reads it: whole where there is room, and otherwise with the least loss.
 
+mod gist;
 mod notation;
 mod signature;
 mod type_names;
@@ -19,11 +20,11 @@ use crate::{Tool, clean_line};
 /// The characters of a definition that has a reply to itself. The rest of the page is for remarks on it.
 const REPLY_ROOM: usize = 6800;
 
-/// A query's best match is whole up to this many characters, about 340 tokens.
-const WHOLE_PREVIEW_ROOM: usize = 1400;
+/// A query's best match is whole up to this many characters, about 190 tokens.
+const WHOLE_PREVIEW_ROOM: usize = 800;
 
 /// A larger one is cut well below that, since whoever needs its prose needs all of it, and asks by name.
-const SHORT_PREVIEW_ROOM: usize = 580;
+const SHORT_PREVIEW_ROOM: usize = 490;
 
 /// A preview grows up to this in order to keep every field, with [`PREVIEW_PROSE`] beside them.
 const MAX_PREVIEW_ROOM: usize = 1300;
@@ -201,8 +202,17 @@ fn prose(description: &str) -> String {
     let indent_of = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let rest: Vec<(usize, String)> = lines.map(|(line, clean)| (indent_of(line), clean)).collect();
     let margin = rest.iter().map(|line| line.0).min().unwrap_or_default();
+    let has_code = description.contains("```");
     rest.iter().fold(format!(" {first}"), |text, (indent, line)| {
-        text + "\n    " + &" ".repeat(indent - margin) + line
+        // A line that goes on in lower case was only wrapped, and a break costs two tokens.
+        let is_wrapped = text.ends_with(|c: char| c.is_alphabetic() || c == ',')
+            && line.split(' ').next().is_some_and(|word| word.chars().all(char::is_lowercase))
+            && *indent == margin
+            && !has_code;
+        match is_wrapped {
+            true => text + " " + line,
+            false => text + "\n    " + &" ".repeat(indent - margin) + line,
+        }
     })
 }
 

@@ -67,7 +67,7 @@ impl<'s, 'a> Notation<'s, 'a> {
         if labels.len() < properties.len() {
             labels.push(format!("+{}", properties.len() - labels.len()));
         }
-        format!("\n  {}", labels.join(", "))
+        format!("\n {}", labels.join(", "))
     }
 }
 

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
+use super::gist::{gist, news_about, without_links};
 use super::notation::{Detail, Notation, label};
 use super::type_names::TypeNames;
 use crate::clean_line;
 use crate::line::literal;
-use crate::names::letters;
 use crate::schema::{Field, Kind, Schema, Shape, ShapeId};
 
 /// Deeper than this a shape is named and written apart, which bounds both the stack and the indentation.
@@ -65,6 +65,11 @@ struct Place<'a> {
 impl Place<'_> {
     const TOP: Place<'static> =
         Place { field: "Value", required: false, level: 0, indent: 1, nesting: 0 };
+
+    /// One space is a part of the next word's token, and two are a token of their own.
+    fn margin(self) -> String {
+        " ".repeat(2 * self.indent - 1)
+    }
 }
 
 /// A written type, with the descriptions that have not found the end of a line yet.
@@ -109,7 +114,7 @@ impl<'s, 'a> Writer<'s, 'a> {
             }
             let rules = self.limits(&shape.limits)?;
             if !rules.is_empty() {
-                text += &format!("\n  rules: {rules}");
+                text += &format!("\n rules: {rules}");
             }
         }
         Some(text)
@@ -130,7 +135,7 @@ impl<'s, 'a> Writer<'s, 'a> {
         }
         if !common.is_empty() {
             let labels: Vec<String> = common.iter().map(|field| label(field.name, false)).collect();
-            text += &format!("\n  {}", labels.join(", "));
+            text += &format!("\n {}", labels.join(", "));
         }
         Some(text)
     }
@@ -138,15 +143,15 @@ impl<'s, 'a> Writer<'s, 'a> {
     /// A newline and the line, with its comments at the end, or after the opening brace if it spans several.
     fn line(&mut self, label: String, mut written: Written, place: Place) -> Option<String> {
         self.settle_comments(&mut written, place)?;
-        Some(format!("\n{}{label}{}", "  ".repeat(place.indent), written.code))
+        Some(format!("\n{}{label}{}", place.margin(), written.code))
     }
 
     fn settle_comments(&mut self, written: &mut Written, place: Place) -> Option<()> {
         written.comments.dedup();
-        let comment = clean_line(
-            &std::mem::take(&mut written.comments).join(" / "),
-            self.comment_chars(place),
-        );
+        let mut comment = std::mem::take(&mut written.comments).join(" / ");
+        if !self.notation.is_terse() {
+            comment = clean_line(&comment, self.comment_chars(place));
+        }
         if !comment.is_empty() {
             let end_of_line = written.code.find('\n').unwrap_or(written.code.len());
             written.code.insert_str(end_of_line, &format!(" // {}", self.spend(comment)?));
@@ -160,18 +165,22 @@ impl<'s, 'a> Writer<'s, 'a> {
     }
 
     fn comment(&self, description: &str, place: Place) -> Option<String> {
-        Some(clean_line(description, self.comment_chars(place)))
-            .filter(|comment| !comment.is_empty())
+        let chars = Some(self.comment_chars(place)).filter(|&chars| chars > 0)?;
+        let shorten = if self.notation.is_terse() { gist } else { clean_line };
+        Some(shorten(&without_links(description), chars)).filter(|comment| !comment.is_empty())
     }
 
     /// Each field's label and type, and where it stands. `object` is the place of their lines.
     fn members(
         &mut self,
-        fields: Vec<&'s Field<'a>>,
+        mut fields: Vec<&'s Field<'a>>,
         rest: Option<ShapeId>,
         object: Place<'a>,
     ) -> Option<Vec<(String, Written, Place<'a>)>> {
         let mut members = Vec::new();
+        if self.notation.is_terse() {
+            fields.sort_by_key(|field| !field.required);
+        }
         for field in fields {
             let level = object.level + if field.required { 1 } else { 2 };
             let place = Place { field: field.name, required: field.required, level, ..object };
@@ -336,7 +345,7 @@ impl<'s, 'a> Writer<'s, 'a> {
         } else {
             let lines =
                 members.into_iter().map(|(label, member, place)| self.line(label, member, place));
-            format!("{{{}\n{}}}", lines.collect::<Option<String>>()?, "  ".repeat(place.indent))
+            format!("{{{}\n{}}}", lines.collect::<Option<String>>()?, place.margin())
         };
         Some(Written { code, ..Written::default() })
     }
@@ -376,17 +385,6 @@ impl<'s, 'a> Writer<'s, 'a> {
         self.room = self.room.checked_sub(text.chars().count())?;
         Some(text)
     }
-}
-
-/// A field's description, without what its name and `?` have said already.
-fn news_about<'f>(field: &'f Field) -> &'f str {
-    let description = field.notes.description.trim();
-    let marks = ["(Optional) ", "Optional. ", "Optional: "].into_iter().filter(|_| !field.required);
-    let description =
-        marks.filter_map(|mark| description.strip_prefix(mark)).next().unwrap_or(description);
-    let subject = description.strip_prefix("The ").unwrap_or(description);
-    let subject = subject.strip_suffix(" parameter").unwrap_or(subject);
-    if letters(subject).eq(letters(field.name)) { "" } else { description }
 }
 
 fn joined(parts: Vec<Written>, separator: &str) -> Written {

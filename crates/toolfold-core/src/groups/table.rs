@@ -83,6 +83,14 @@ impl Catalog {
         self.tools_at(group, positions.filter(|&&position| seen.insert(position)))
     }
 
+    /// The narrowest group of `tool`, unless that is its server's own.
+    pub(crate) fn topic_of(&self, tool: &Tool) -> Option<&Group> {
+        let tools = self.server(tool.server())?.tools();
+        let position = (0..).zip(tools).find(|(_, each)| std::ptr::eq(*each, tool))?.0;
+        let mut topics = self.subtree(self.group(tool.server())?).iter().skip(1);
+        topics.find(|group| group.members.binary_search(&position).is_ok())
+    }
+
     /// `group` and then every group under it.
     pub(crate) fn subtree(&self, group: &Group) -> &[Group] {
         let groups = self.groups();

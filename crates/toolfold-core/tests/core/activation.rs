@@ -28,9 +28,9 @@ fn a_query_gets_the_best_match_in_full_and_the_others_as_signatures() {
         lines,
         [
             "tracker__create_ticket [write] Open a ticket in a project.",
-            "  project_id: string",
-            "  title: string",
-            "  body?: string",
+            " project_id: string",
+            " title: string",
+            " body?: string",
             "tracker__delete_ticket(id) [destructive] Delete a ticket for good",
             "tracker__get_ticket(id) [read] Read a ticket",
             "tracker__list_projects(archived?) [read] List the projects that you can see",
@@ -91,15 +91,14 @@ fn a_large_best_match_keeps_its_fields_and_is_marked() {
         json!({ "properties": (0..12).map(field).collect::<Value>() }),
     )]);
     let text = activate(&catalog, json!({ "query": "tall" })).text;
-    assert!(text.len() < 800 && text.contains("\n  (shortened)\n"), "{text}");
+    assert!(text.len() < 800 && text.contains("\n (shortened)\n"), "{text}");
     assert!((0..12).all(|n| text.contains(&format!("f{n}?: integer"))));
 }
 
 #[test]
 fn no_match_and_no_arguments_both_get_the_groups() {
     let catalog = tracker(&Rules { summary: Some("Tickets".into()), ..Rules::default() });
-    let groups =
-        "tracker (5 tools): Tickets\nPass a group for its tools, or a query to search them all.";
+    let groups = "tracker (5 tools): Tickets\nPass a group for its tools, a query to search them all, or both.";
     assert_eq!(activate(&catalog, json!({})).text, groups);
     assert_eq!(
         activate(&catalog, json!({ "query": "xylophone" })).text,
@@ -111,7 +110,7 @@ fn no_match_and_no_arguments_both_get_the_groups() {
 fn a_repeated_activation_returns_everything_again() {
     let catalog = tracker(&Rules::default());
     let expected = Reply {
-        text: "tracker__get_ticket [read] Read a ticket.\n  id: string".into(),
+        text: "tracker__get_ticket [read] Read a ticket.\n id: string".into(),
         tools: owned(&["tracker__get_ticket"]),
         ..Reply::default()
     };
@@ -146,7 +145,7 @@ fn a_group_gets_definitions_if_they_fit_and_else_signatures() {
         )
         .text
     };
-    assert_eq!(text(10).matches("\n  cloth: string\n").count(), 10);
+    assert_eq!(text(10).matches("\n cloth: string\n").count(), 10);
     assert_eq!(text(60).matches("(cloth, wax?) [write]").count(), 60);
 }
 
@@ -156,10 +155,7 @@ fn long_instructions_come_with_their_group_and_do_not_hide_its_tools() {
     let listing = Listing { instructions: Some(instructions.clone()), ..tracker_listing() };
     let catalog = Catalog::new(vec![server("tracker", &listing, &Rules::default())]);
     let first = activate(&catalog, json!({ "group": "tracker" }));
-    assert!(
-        first.text.contains("Instructions from tracker:\nRule number 0.\n")
-            && first.tools.len() == 5
-    );
+    assert!(first.text.contains("Its instructions follow the tools.") && first.tools.len() == 5);
     let all = all_pages(&catalog, json!({ "group": "tracker" }));
     assert!(instructions.lines().all(|rule| all.contains(rule)));
     assert!(
@@ -186,14 +182,72 @@ fn a_server_that_is_down_or_late_says_so_wherever_it_might_have_helped() {
         text(json!({ "group": "wiki" })),
         "wiki is still starting, so its tools are not known yet. Ask again shortly."
     );
-    for arguments in [
-        json!({}),
-        json!({ "query": "ticket" }),
-        json!({ "query": "inbox" }),
-        json!({ "tools": "mail__send" }),
-    ] {
+    for arguments in [json!({}), json!({ "query": "inbox" }), json!({ "tools": "mail__send" })] {
         assert!(text(arguments.clone()).contains(down), "{arguments}");
     }
+    assert!(text(json!({ "query": "mail a ticket" })).starts_with(down));
+    let unrelated = text(json!({ "query": "ticket" }));
+    assert!(unrelated.contains("\nNot searched: mail (unavailable), wiki (starting).\n"));
+    assert!(!unrelated.contains("Install it"));
+    assert!(!text(json!({ "query": "ticket", "group": "tracker" })).contains("mail"));
+}
+
+/// A server that is big enough for topics, with eight tools for each noun.
+fn shop(instructions: &str) -> Catalog {
+    let verbs = ["get", "list", "create", "update", "delete", "approve", "cancel", "send"];
+    let names = ["invoice", "coupon", "refund", "parcel"]
+        .into_iter()
+        .flat_map(|noun| verbs.map(|verb| plain(&format!("{verb}_{noun}"))));
+    let listing = Listing { instructions: Some(instructions.to_owned()), ..listing(names) };
+    Catalog::new(vec![server("s", &listing, &Rules::default())])
+}
+
+#[test]
+fn only_short_instructions_come_again_with_each_topic() {
+    let text = |instructions, group| activate(&shop(instructions), json!({ "group": group })).text;
+    let long = "Be brief.\n".repeat(100);
+    assert!(text("Be brief.", "s-coupon").contains("Instructions from s:\nBe brief.\n"));
+    assert!(text(&long, "s").contains(&long));
+    let topic = text(&long, "s-coupon");
+    assert!(topic.contains("\ngroup:s has usage notes.\n") && !topic.contains("Be brief."));
+}
+
+#[test]
+fn a_query_points_to_the_topic_that_most_of_its_matches_are_in() {
+    let catalog = shop("");
+    let text = |arguments| activate(&catalog, arguments).text;
+    let agents = Circumstances { loads_tools: true, ..Circumstances::default() };
+    let five = activate_in(&catalog, json!({ "query": "coupon" }), &agents).text;
+    assert!(five.contains("\n3 more in group:s-coupon (query optional).\n"), "{five}");
+    assert!(!text(json!({ "query": "approve" })).contains("more in group"));
+    assert!(!text(json!({ "query": "approve", "group": "s-coupon" })).contains("more in group"));
+}
+
+#[test]
+fn a_shortened_best_match_keeps_values_and_formats_and_no_stumps() {
+    let field = |start: &str| {
+        let description = format!("{start} {}", "It matters a great deal to some. ".repeat(20));
+        json!({ "type": "string", "description": description })
+    };
+    let long = "The way in which the parcel is to be carried from our door to that of the buyer, \
+        as it was agreed with them when the order was placed, or at any time after that by letter, \
+        by telephone or in person at the counter of one of the shops that we run in their town";
+    let schema = json!({ "required": ["to"], "properties": {
+        "speed": field(&format!("{long}. One of: slow, fast.")),
+        "note": field(long),
+        "to": field(&format!("{long} in E.164 format (e.g. +15550100).")),
+    } });
+    let reply = activate(&catalog_of([tool("ship", "Ship.", schema)]), json!({ "query": "ship" }));
+    assert_eq!(
+        reply.text.lines().take(5).collect::<Vec<_>>(),
+        [
+            "s__ship [write] Ship.",
+            " to: string // in E.164 format, e.g. +15550100",
+            " speed?: string // One of: slow, fast",
+            " note?: string",
+            " (shortened)",
+        ]
+    );
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::examples::*;
 /// The lines after the head of the definition of a tool with this schema.
 fn check(schema: Value, expected: &[&str]) {
     let text = activate(&catalog_of([tool("t", "Test.", schema)]), json!({ "tools": ["t"] })).text;
-    assert_eq!(text, format!("s__t [write] Test.\n  {}", expected.join("\n  ")));
+    assert_eq!(text, format!("s__t [write] Test.\n {}", expected.join("\n ")));
 }
 
 fn signature(description: &str, schema: Value) -> String {
@@ -138,7 +138,7 @@ fn upstream_text_cannot_pose_as_a_field_or_another_tool() {
     .text;
     assert_eq!(
         text,
-        "s__t [write] Top.\n    s__fake [read]\n  \"a\\nb\"?: \"x\\u202e\" // One s__other [read]"
+        "s__t [write] Top.\n    s__fake [read]\n \"a\\nb\"?: \"x\\u202e\" // One s__other [read]"
     );
 }
 

@@ -99,6 +99,26 @@ fn an_unknown_name_gets_the_nearest_ones() {
 }
 
 #[test]
+fn no_suggestion_does_the_opposite_destroys_unasked_or_is_another_servers() {
+    let forge = ["star_repo", "delete_branch", "create_tag", "stop_job", "get_job"];
+    let catalog = servers(&[("forge", &forge), ("chat", &["delete_tag"])], &Rules::default());
+    let nearest = |name| match id(&catalog, name) {
+        Err(Refusal::Unknown { nearest, .. }) => nearest,
+        other => panic!("{name}: {other:?}"),
+    };
+    for (name, wrong) in [
+        ("forge__unstar_repo", "forge__star_repo"),
+        ("forge__start_job", "forge__stop_job"),
+        ("forge__archive_branch", "forge__delete_branch"),
+        ("forge__delete_tag", "forge__create_tag"),
+        ("forge__delete_tag", "chat__delete_tag"),
+    ] {
+        assert!(!nearest(name).iter().any(|id| id == wrong), "{name}");
+    }
+    assert_eq!(nearest("forge__delte_branch"), ["forge__delete_branch"]);
+}
+
+#[test]
 fn a_clean_line_hides_nothing_and_is_cut_between_words() {
     assert_eq!(
         clean_line(" one\r\n\ttwo\u{200b}\u{202e}\u{e0041} \u{1b}[31m ", 40),

@@ -107,7 +107,7 @@ fn a_pinned_tool_is_called_only_by_its_own_name() {
     ));
     assert_eq!(
         activate(&catalog, json!({ "tools": ["get_ticket"] })).text,
-        "tracker__get_ticket [read] Read a ticket.\n  id: string\n  Call it directly, as tracker__get_ticket."
+        "tracker__get_ticket [read] Read a ticket.\n id: string\n Call it directly, as tracker__get_ticket."
     );
 }
 

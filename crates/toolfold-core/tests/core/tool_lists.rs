@@ -52,6 +52,14 @@ fn a_growing_list_only_appends_and_says_when_it_is_full() {
         catalog.tool_list(Mode::Grow, &grown[..count]).tools[2].contains("The tool list is full")
     };
     assert_eq!([says_full(36), says_full(37)], [false, true]);
+
+    let activated = &grown[35..38];
+    let mut reply = toolfold_core::Reply { text: "Found.".to_owned(), ..Default::default() };
+    reply.note_left_out(&catalog.left_out(&grown, activated));
+    assert_eq!(
+        reply.text,
+        "Found.\nThe tool list is full. Use the call tools for 2 tools: s__t63, s__t62"
+    );
 }
 
 #[test]

@@ -131,6 +131,15 @@ impl ToolLister {
         }
     }
 
+    /// Adds to `reply` which of its tools a growing list had no room for.
+    pub(super) fn note_left_out(&self, reply: &mut toolfold_core::Reply) {
+        let state = self.state.lock();
+        if !state.grown.is_empty() {
+            let activated = reply.tools.clone();
+            reply.note_left_out(&self.session.catalog().left_out(&state.grown, &activated));
+        }
+    }
+
     pub(super) fn is_flat(&self) -> bool {
         self.mode(&mut self.state.lock(), false) == Mode::Flat
     }

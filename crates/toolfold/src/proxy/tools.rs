@@ -36,12 +36,13 @@ impl Proxy {
     }
 
     async fn activate(&self, params: &Object, host: &Host) -> Object {
-        let reply = match Activation::from_json(params.get("arguments").map_or("null", Json::text))
-        {
-            Ok(activation) => self.session.activate(&activation).await,
-            Err(error) => return error_result(&error.to_string()),
-        };
+        let mut reply =
+            match Activation::from_json(params.get("arguments").map_or("null", Json::text)) {
+                Ok(activation) => self.session.activate(&activation).await,
+                Err(error) => return error_result(&error.to_string()),
+            };
         self.tools.grow(&reply.tools, host).await;
+        self.tools.note_left_out(&mut reply);
         if reply.is_error { error_result(&reply.text) } else { text_result(&reply.text) }
     }
 }
