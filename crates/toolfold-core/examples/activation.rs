@@ -49,6 +49,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         &catalog,
         catalog.tools().map(|tool| by_name(format!("{}x", tool.id()))),
     );
+    let mistyped_bare = |tool: &Tool| by_name(format!("{}x", tool.name()));
+    measure("mistyped name without its server", &catalog, catalog.tools().map(mistyped_bare));
     measure("group", &catalog, catalog.groups().iter().map(|group| by_group(group.name())));
     Ok(())
 }
