@@ -1,5 +1,7 @@
 //! Shows a change as a unified diff, with its secrets hidden.
 
+use std::collections::HashSet;
+
 use console::style;
 use similar::{ChangeTag, TextDiff};
 use toolfold_runtime::Secrets;
@@ -12,6 +14,8 @@ use crate::terminal;
 const SECRET_TABLES: &[&str] = &["env", "envs", "environment", "headers", "http_headers"];
 /// Keys that look secret, and hold only the names of variables.
 const NAME_KEYS: &[&str] = &["env_keys", "env_key", "bearer_token_env_var", "env_http_headers"];
+/// In loose text, a shorter word after a name such as `key` is more likely prose or `true` than a secret.
+const MIN_LOOSE_SECRET_BYTES: usize = 8;
 /// A file saved on one line can run to megabytes.
 const MAX_LINE_CHARS: usize = 2000;
 
@@ -25,8 +29,11 @@ impl Change {
         {
             collect(&document.root, "", false, &mut secrets);
         }
-        let [before, after] = [&self.before, &self.after]
-            .map(|text| secrets.hide(&plain(text.as_deref().unwrap_or_default())));
+        let texts =
+            [&self.before, &self.after].map(|text| plain(text.as_deref().unwrap_or_default()));
+        let [old, new] = texts.each_ref().map(|text| text.lines().collect::<HashSet<_>>());
+        old.symmetric_difference(&new).for_each(|line| collect_loose(line, &mut secrets));
+        let [before, after] = texts.map(|text| secrets.hide(&text));
         let name = |text: &Option<String>| {
             text.as_ref().map_or("/dev/null".to_owned(), |_| inert(&self.path.to_string_lossy()))
         };
@@ -77,10 +84,58 @@ fn collect(node: &Node, name: &str, is_secret: bool, secrets: &mut Secrets) {
         Value::String(text) if is_only_variables(text) => {}
         Value::String(text) | Value::Number(text) if is_secret || Secrets::is_secret_name(name) => {
             secrets.add_named(name, text);
+            secrets.add_named(name, &ascii_escaped(text));
         }
         Value::String(text) => drop(secrets.add_url(text)),
         _ => {}
     }
+}
+
+/// Finds what has no node of its own: a secret in a comment, a command line, or a connection string.
+fn collect_loose(line: &str, secrets: &mut Secrets) {
+    let (mut name, mut is_assigned) = ("", false);
+    for word in line.split([' ', '\t', '"', '\'', '\\', ';', ',']) {
+        if is_only_variables(word) && !word.is_empty() {
+            name = "";
+            continue;
+        }
+        if !word.contains(['$', '{', '=', ':']) || word.contains("://") {
+            secrets.add_arguments(&[word.to_owned()]);
+        }
+        for piece in word.split_inclusive(['=', ':']) {
+            let text = piece.trim_end_matches(['=', ':']);
+            let is_value =
+                is_assigned || name.starts_with('-') || name.eq_ignore_ascii_case("bearer");
+            let is_variable = text.starts_with(['$', '{', '-'])
+                || text.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+            if is_value
+                && !is_variable
+                && text.len() >= MIN_LOOSE_SECRET_BYTES
+                && Secrets::is_secret_name(name)
+                && !NAME_KEYS.contains(&name)
+            {
+                secrets.add_credential(text);
+            }
+            if !text.is_empty() {
+                (name, is_assigned) = (text, false);
+            }
+            is_assigned |= text.len() < piece.len();
+        }
+    }
+}
+
+/// `text` as programs that write JSON in ASCII spell it.
+fn ascii_escaped(text: &str) -> String {
+    let quoted = serde_json::Value::from(text).to_string();
+    let units = quoted[1..quoted.len() - 1].encode_utf16();
+    units
+        .map(|unit| {
+            u8::try_from(unit)
+                .ok()
+                .filter(u8::is_ascii)
+                .map_or_else(|| format!("\\u{unit:04x}"), |byte| char::from(byte).to_string())
+        })
+        .collect()
 }
 
 /// Whether `text` is like `Bearer ${TOKEN}`, which is safe to show and worth checking.
