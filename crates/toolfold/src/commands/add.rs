@@ -1,5 +1,6 @@
 //! `toolfold add`: adds a server to the config.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, bail, ensure};
@@ -109,8 +110,19 @@ fn entry(args: &Args) -> anyhow::Result<Value> {
             args.header.is_empty(),
             "--header needs a URL that starts with http:// or https://"
         );
+        ensure!(!first.contains("://"), "a URL must start with http:// or https://");
+        ensure!(
+            !rest.is_empty() || !is_command_line(first),
+            "give the command and its arguments as separate words after `--`, without quotes around them all"
+        );
         let env = pairs(&args.env, '=').context("write --env as NAME=VALUE")?;
-        json!({ "command": first, "args": rest, "env": env, "cwd": args.cwd })
+        // A host starts Toolfold in some other folder than this one.
+        let anchored = |word: &String| {
+            let is_file_here = word.contains(std::path::is_separator) && Path::new(word).is_file();
+            if is_file_here && args.cwd.is_none() { absolute(word) } else { word.clone() }
+        };
+        let rest: Vec<_> = rest.iter().map(anchored).collect();
+        json!({ "command": anchored(first), "args": rest, "env": env, "cwd": args.cwd.as_deref().map(absolute) })
     };
     let members = entry.as_object_mut().context("an entry is an object")?;
     let options = [
@@ -122,6 +134,18 @@ fn entry(args: &Args) -> anyhow::Result<Value> {
     members.extend(options.map(|(key, value)| (key.to_owned(), value)));
     members.retain(|_, value| ![json!(null), json!([]), json!({})].contains(value));
     Ok(entry)
+}
+
+/// Whether `word` is a whole command line, as against a program's path with a space in it.
+fn is_command_line(word: &str) -> bool {
+    word.split_once(' ').is_some_and(|(program, _)| !program.contains(['/', '\\', '$']))
+        && !Path::new(word).exists()
+}
+
+/// `path` from the working folder, unless it starts with `~` or a variable.
+fn absolute(path: &str) -> String {
+    let resolved = std::path::absolute(path).ok().filter(|_| !path.starts_with(['~', '$', '{']));
+    resolved.and_then(|path| path.into_os_string().into_string().ok()).unwrap_or(path.to_owned())
 }
 
 /// Split here and not by clap, whose error would repeat a value that may be a secret.

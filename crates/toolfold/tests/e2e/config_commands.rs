@@ -83,6 +83,8 @@ fn a_request_that_cannot_be_met_changes_nothing_and_repeats_no_secret() {
         (&["add", "old_mail", "x"][..], "line 4: there is already a server named old-mail"),
         (&["add", "s", "x", "--profile", "home"], "no profile named home"),
         (&["add", "s", "x", "--env", "hunter2"], "write --env as NAME=VALUE"),
+        (&["add", "s", "npx -y @scope/name --key hunter2"], "as separate words"),
+        (&["add", "s", "wss://127.0.0.1:9/hunter2"], "must start with http:// or https://"),
         (&["remove", "wiki"], "no server named wiki; it has: old-mail"),
     ] {
         let ran = rig.run(args);
@@ -98,4 +100,20 @@ fn schema_prints_the_committed_schema() {
         Rig::new().run(&["schema"]).stdout.trim_end(),
         toolfold_runtime::config::SCHEMA.trim_end()
     );
+}
+
+#[test]
+fn add_writes_paths_that_hold_in_any_folder() {
+    let rig = Rig::new();
+    fs::write(rig.path("server.js"), "").unwrap();
+    rig.run(&["add", "file", "node", "./server.js", ".", "@scope/name"]);
+    rig.run(&["add", "folder", "--cwd", "sub", "./server.js"]);
+    let here = if cfg!(unix) { rig.path("").canonicalize().unwrap() } else { rig.path("") };
+    let config: Value =
+        serde_json::from_slice(&fs::read(rig.path("config.json")).unwrap()).unwrap();
+    let expected = json!({
+        "file": {"command": "node", "args": [here.join("server.js"), ".", "@scope/name"]},
+        "folder": {"command": "./server.js", "cwd": here.join("sub")},
+    });
+    assert_eq!(config["mcpServers"], expected);
 }
