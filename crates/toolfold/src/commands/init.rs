@@ -1,7 +1,7 @@
 //! `toolfold init`: moves hosts' servers behind Toolfold, or back.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use clap::builder::PossibleValuesParser;
@@ -101,6 +101,10 @@ fn confirm(files: usize) -> io::Result<bool> {
     write!(io::stderr(), "Change {}? [y/N] ", counted(files, "file"))?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
+    // Only a terminal echoes the end of the line.
+    if !io::stdin().is_terminal() {
+        writeln!(io::stderr())?;
+    }
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 

@@ -37,8 +37,15 @@ pub(super) struct RuleFiles {
     pub(super) private: &'static [&'static str],
     /// A file of `{"server": {"enabled": false}}`.
     pub(super) switches: Option<Place>,
-    /// A folder of TOML files with `[[rule]]` tables.
-    pub(super) policies: Option<Place>,
+    /// An administrator's settings, as files or folders of JSON files. They are never written.
+    pub(super) managed: &'static [Place],
+    /// An administrator's files whose table of servers, if they have one, names the only ones that may start.
+    pub(super) only_servers: &'static [Place],
+    /// Folders of TOML files with `[[rule]]` tables.
+    pub(super) policies: &'static [Place],
+    /// Folders of Markdown files, each of which gives an agent its own rules in its front matter.
+    pub(super) agents: &'static [Place],
+    pub(super) project_agents: &'static [&'static str],
     /// Settings that Toolfold has no equal for, so that a server which they name stays with the host.
     pub(super) untranslatable: &'static [&'static [&'static str]],
     pub(super) naming: Naming,
@@ -71,7 +78,7 @@ pub(super) enum Forwarding {
     FromStore(&'static str),
 }
 
-/// A file in one of the user's folders.
+/// A file in one of the user's folders, or of the system's.
 #[derive(Clone, Copy)]
 pub(super) enum Place {
     Home(&'static str),
@@ -86,7 +93,23 @@ pub(super) enum Place {
         unix: &'static str,
         windows: &'static str,
     },
+    System(&'static SystemFolder, &'static str),
+    /// This file, in the folder of the one that a variable names.
+    Beside(&'static str, &'static str),
+    /// The first of these whose variable is set, or that needs none.
+    FirstOf(&'static [Place]),
 }
+
+/// Where a host looks for an administrator's settings.
+pub(super) struct SystemFolder {
+    /// Its name in `/etc`, or in the folder that [`SYSTEM_VARIABLE`] names.
+    pub(super) name: &'static str,
+    pub(super) macos: &'static str,
+    pub(super) windows: &'static str,
+}
+
+/// Names a folder that stands for `/etc`, on any system.
+const SYSTEM_VARIABLE: &str = "TOOLFOLD_SYSTEM_DIR";
 
 /// The user's folders, and the one that the command runs in.
 pub(crate) struct Folders {
@@ -129,6 +152,14 @@ impl Folders {
             Place::Config { unix, windows } => {
                 config().join(if cfg!(windows) { windows } else { unix })
             }
+            Place::System(folder, file) => match named(SYSTEM_VARIABLE) {
+                Some(system) => system.join(folder.name).join(file),
+                None if cfg!(windows) => Path::new(folder.windows).join(file),
+                None if cfg!(target_os = "macos") => Path::new(folder.macos).join(file),
+                None => Path::new("/etc").join(folder.name).join(file),
+            },
+            Place::Beside(variable, file) => named(variable)?.with_file_name(file),
+            Place::FirstOf(places) => places.iter().find_map(|place| self.locate(*place))?,
         })
     }
 
@@ -137,6 +168,6 @@ impl Folders {
         let above =
             self.working.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
         let folders = self.working.ancestors().take(above + 1);
-        folders.into_iter().find(|folder| files.iter().any(|file| folder.join(file).is_file()))
+        folders.into_iter().find(|folder| files.iter().any(|file| folder.join(file).exists()))
     }
 }

@@ -3,6 +3,7 @@
 //! A [`Survey`] reads the hosts' files into scopes. `moves` decides which entries can move faithfully, a [`Plan`] words
 //! that as edits, and the [`Journal`] backs up and applies them. Only the last step writes.
 
+mod admission;
 mod host;
 mod journal;
 mod login_probe;
@@ -10,6 +11,7 @@ mod moves;
 mod plan;
 mod profiles;
 mod proxy_entry;
+mod rule_files;
 mod rules;
 mod survey;
 mod table;

@@ -40,6 +40,16 @@ pub(super) fn consider<'a>(
                 .to_owned(),
         );
     }
+    // The user's own blanket rule gets an exception; a policy or an administrator's cannot.
+    let is_fixed = |source: &&&Source| {
+        source.is_managed || !own.host.rules.policies.is_empty() && !source.may_change
+    };
+    if let Some(source) =
+        sources.iter().filter(is_fixed).find(|source| rules::hides(&[source], own.proxy_name()))
+    {
+        let file = survey.path(source.document).display();
+        return Err(format!("a rule in {file} would hide Toolfold's own tools"));
+    }
     let filter = rules::filter(&sources, key);
     let mut entry = entry.clone();
     entry.disabled |= sources.iter().any(|source| source.disables(key));
@@ -49,16 +59,18 @@ pub(super) fn consider<'a>(
 
     let (mut carried, mut approved) = (Vec::new(), BTreeSet::from_iter(entry.approved.clone()));
     for source in sources {
-        let file = survey.path(source.document).display();
-        if let Some(setting) = source.untranslatable(key, own.host.rules.naming) {
-            return Err(format!("`{setting}` in {file} names it, and would stop applying"));
+        if let Some(reason) = lost_rule(survey, scope, source, key, &entry) {
+            return Err(reason);
         }
-        let asking = source.rules_for(key, own.proxy_name(), Effect::Ask);
-        if !source.may_change && (!asking.is_empty() || source.rules.allowed.is_some()) {
+        if !source.may_change && source.rules.allowed.is_some() && source.disables(own.proxy_name())
+        {
+            let file = survey.path(source.document).display();
             return Err(format!(
-                "a rule for it in {file} would have to be renamed, and that file is left alone"
+                "the list of allowed servers in {file} lacks `{}`, and that file is left alone",
+                own.proxy_name()
             ));
         }
+        let asking = source.rules_for(key, own.proxy_name(), Effect::Ask);
         carried.extend(asking.into_iter().map(|(rule, tools)| (source, rule, tools)));
         approved.extend(
             source
@@ -88,6 +100,41 @@ pub(super) fn consider<'a>(
         json.insert("pin".to_owned(), json!(pins));
     }
     Ok(Move { json, carried, asked: entry.asked, approved })
+}
+
+/// The rule, if any, that does not apply to the server which an earlier run moved from under `key`.
+pub(super) fn missed_rule(
+    survey: &Survey,
+    scope: usize,
+    key: &str,
+    entry: &Entry,
+) -> Option<String> {
+    survey.sources(scope).into_iter().find_map(|source| {
+        let file = survey.path(source.document).display();
+        let is_off = source.excludes(key).then(|| format!("{file} switches it off"));
+        is_off.or_else(|| lost_rule(survey, scope, source, key, entry))
+    })
+}
+
+/// The rule of `source`, if any, that cannot follow the server under `key`.
+fn lost_rule(
+    survey: &Survey,
+    scope: usize,
+    source: &Source,
+    key: &str,
+    entry: &Entry,
+) -> Option<String> {
+    let scope = &survey.scopes[scope];
+    let (file, proxy) = (survey.path(source.document).display().to_string(), scope.proxy_name());
+    if let Some(setting) = source.untranslatable(key, scope.host.rules.naming) {
+        return Some(format!("`{setting}` in {file} names it, and would stop applying"));
+    }
+    if !source.may_change && !source.rules_for(key, proxy, Effect::Ask).is_empty() {
+        return Some(format!(
+            "a rule for it in {file} would have to be renamed, and that file is left alone"
+        ));
+    }
+    source.admission.obstacle(&file, key, entry, proxy)
 }
 
 /// What the entry needs that only its host can give.

@@ -4,6 +4,7 @@ use serde_json::json;
 use toolfold_core::{ACTIVATE_TOOL, Filter, Risk, portable_name};
 use toolfold_runtime::config::{ALLOWED_LISTS, Effect, HostRules, Naming, Node, Problem, ToolRule};
 
+use super::admission::Admission;
 use super::host::Host;
 use crate::document::{Document, Edit, keys};
 
@@ -11,7 +12,10 @@ use crate::document::{Document, Edit, keys};
 pub(super) struct Source {
     pub(super) document: usize,
     pub(super) may_change: bool,
+    /// Whether the file is an administrator's.
+    pub(super) is_managed: bool,
     pub(super) rules: HostRules,
+    pub(super) admission: Admission,
     /// The keys that lead to the rules.
     base: Vec<String>,
     /// The key and JSON text of each setting that Toolfold has no equal for.
@@ -21,6 +25,8 @@ pub(super) struct Source {
 /// The keys of a policy rule that set no condition.
 const PLAIN_POLICY_KEYS: &[&str] =
     &["toolName", "mcpName", "decision", "priority", "name", "denyMessage"];
+/// The keys of an agent's front matter that hold rules for tools.
+const AGENT_RULE_KEYS: &[&str] = &["tools", "disallowedTools", "permission", "hooks"];
 
 impl Source {
     pub(super) fn read(
@@ -33,6 +39,7 @@ impl Source {
         let mut source = Source { base: base.to_vec(), may_change, ..Source::empty(document) };
         if let Some(node) = root.at(base) {
             source.rules.read(node)?;
+            source.admission = Admission::read(node)?;
             // Hosts use keys such as `tools` for different things. Qwen Code honours Gemini CLI's lists as well.
             source
                 .rules
@@ -52,6 +59,41 @@ impl Source {
             rule.effect = Effect::Ask;
         }
         Ok(source)
+    }
+
+    /// The same rules as an administrator's, whose file is `root`.
+    pub(super) fn managed(mut self, host: &Host, root: &Node) -> Source {
+        let servers = root.get(host.table).and_then(|table| table.members().ok());
+        self.admission.defined =
+            servers.unwrap_or_default().iter().map(|(key, _)| key.clone()).collect();
+        Source { is_managed: true, ..self }
+    }
+
+    pub(super) fn of_only_servers(host: &Host, document: usize, root: &Node) -> Source {
+        let mut source = Source::empty(document);
+        source.admission.only = root.get(host.table).map(|_| host.table.to_owned());
+        source
+    }
+
+    /// Front matter is read by its lines, since hosts accept much there that is not YAML.
+    pub(super) fn of_agent(document: usize, text: &str) -> Source {
+        let mut source = Source::empty(document);
+        let is_fence = |line: &str| line.trim_start_matches('\u{feff}').trim_end() == "---";
+        let mut lines = text.lines();
+        if !lines.next().is_some_and(is_fence) {
+            return source;
+        }
+        let mut key = "";
+        for line in lines.take_while(|line| !is_fence(line)) {
+            if line.starts_with(char::is_alphabetic) {
+                key = line.split(':').next().unwrap_or_default().trim_end();
+            }
+            if AGENT_RULE_KEYS.contains(&key) {
+                let words: Vec<_> = line.split([' ', ',', '[', '{', '"', '\'']).collect();
+                source.untranslatable.push((key.to_owned(), json!(words).to_string()));
+            }
+        }
+        source
     }
 
     pub(super) fn of_switches(document: usize, root: &Node) -> Source {
@@ -81,8 +123,11 @@ impl Source {
             };
             let listed = rule.get("toolName").and_then(|names| names.strings().ok());
             for tool in listed.unwrap_or_else(|| vec![text("toolName").unwrap_or("*").to_owned()]) {
-                let pattern =
-                    text("mcpName").map_or(tool.clone(), |server| format!("mcp_{server}_{tool}"));
+                let pattern = match text("mcpName") {
+                    Some(server) if server.contains('*') => format!("mcp_{server}_{tool}"),
+                    Some(server) => Naming::Loose.prefix(server) + &tool,
+                    None => tool,
+                };
                 source.rules.tools.push(ToolRule {
                     place: &[],
                     pattern,
@@ -182,7 +227,9 @@ impl Source {
         Source {
             document,
             may_change: false,
+            is_managed: false,
             rules: HostRules::default(),
+            admission: Admission::default(),
             base: Vec::new(),
             untranslatable: Vec::new(),
         }
@@ -217,12 +264,17 @@ pub(super) fn has_lost_exception(sources: &[&Source], key: &str) -> bool {
     })
 }
 
-/// The rule that shows Toolfold's tools where a blanket rule hides them. It grants no approval that was not there.
-pub(super) fn unhide(sources: &[&Source], proxy: &str) -> Vec<Edit> {
+/// Whether `sources` hide any of Toolfold's own tools.
+pub(super) fn hides(sources: &[&Source], proxy: &str) -> bool {
     let own =
         [ACTIVATE_TOOL, Risk::Read.caller(), Risk::Write.caller(), Risk::Destructive.caller()];
     let filter = filter(sources, proxy);
-    if own.iter().all(|tool| filter.admits(proxy, tool)) {
+    !own.iter().all(|tool| filter.admits(proxy, tool))
+}
+
+/// The rule that shows Toolfold's tools where a blanket rule hides them. It grants no approval that was not there.
+pub(super) fn unhide(sources: &[&Source], proxy: &str) -> Vec<Edit> {
+    if !hides(sources, proxy) {
         return Vec::new();
     }
     let rules = sources.iter().flat_map(|source| &source.rules.tools);

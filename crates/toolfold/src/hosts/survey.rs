@@ -57,6 +57,7 @@ pub(super) struct Scope {
 }
 
 const SHARED: &str = "the file is shared with the project's team; add --project to change it";
+const READ_ONLY: &str = "the file is read-only";
 
 impl Survey {
     pub(crate) fn take(
@@ -92,9 +93,12 @@ impl Survey {
         chain
     }
 
-    /// The rules that apply where `scope` does.
+    /// The rules that apply where `scope` does. An administrator's come last, since in some hosts the last rule wins.
     pub(super) fn sources(&self, scope: usize) -> Vec<&Source> {
-        self.chain(scope).into_iter().flat_map(|index| &self.scopes[index].sources).collect()
+        let mut sources: Vec<_> =
+            self.chain(scope).into_iter().flat_map(|index| &self.scopes[index].sources).collect();
+        sources.sort_by_key(|source| source.is_managed);
+        sources
     }
 
     pub(super) fn path(&self, document: usize) -> &Path {
@@ -103,26 +107,7 @@ impl Survey {
 
     /// Reads the user's files and returns their last scope, if any; `None` if one of them is broken.
     fn read_user(&mut self, host: &'static Host, folders: &Folders) -> Option<Option<usize>> {
-        let mut sources = Vec::new();
-        for path in host.rules.user.iter().filter_map(|place| folders.locate(*place)) {
-            sources.push(self.source(host, &path, true)?);
-        }
-        if let Some(path) = host.rules.switches.and_then(|place| folders.locate(place)) {
-            let document = self.open(&path)?;
-            sources.push(Source::of_switches(document, &self.documents[document].root));
-        }
-        let policies =
-            host.rules.policies.and_then(|place| fs::read_dir(folders.locate(place)?).ok());
-        let mut policies: Vec<_> =
-            policies.into_iter().flatten().flatten().map(|file| file.path()).collect();
-        policies.sort();
-        for path in policies
-            .iter()
-            .filter(|path| path.extension().is_some_and(|extension| extension == "toml"))
-        {
-            let document = self.open(path)?;
-            sources.push(Source::of_policies(document, &self.documents[document].root));
-        }
+        let mut sources = self.read_rule_files(host, folders)?;
         let mut last = None;
         for (number, path) in
             host.user_files.iter().filter_map(|place| folders.locate(*place)).enumerate()
@@ -148,7 +133,9 @@ impl Survey {
         reach: Reach,
         user: Option<usize>,
     ) {
-        let files = [host.project_files, host.rules.shared, host.rules.private].concat();
+        let files =
+            [host.project_files, host.rules.shared, host.rules.private, host.rules.project_agents]
+                .concat();
         let current = folders.project(&files);
         let mut projects: Vec<PathBuf> = current.map(Path::to_owned).into_iter().collect();
         let private = host.private_projects.zip(user.map(|user| self.scopes[user].document));
@@ -193,9 +180,10 @@ impl Survey {
             }
             let shared = host.rules.shared.iter().map(|file| (file, may_change));
             let rule_files = shared.chain(host.rules.private.iter().map(|file| (file, true)));
-            let sources: Vec<_> = rule_files
+            let mut sources: Vec<_> = rule_files
                 .filter_map(|(file, may_change)| self.source(host, &folder.join(file), may_change))
                 .collect();
+            sources.extend(self.read_project_agents(host, &folder));
             if let Some((key, document)) = private {
                 let scope = Scope::new(host, document, &[key, &folder.to_string_lossy()]);
                 if let Some(shared) = parent.filter(|parent| Some(*parent) != user) {
@@ -223,6 +211,9 @@ impl Survey {
             return Some(None);
         }
         let document = &self.documents[scope.document];
+        if is_read_only(&document.path) {
+            scope.frozen.get_or_insert_with(|| READ_ONLY.to_owned());
+        }
         if let Err(problem) = scope.read(&document.root) {
             self.faults.push(problem.in_file(&document.path));
             return None;
@@ -231,13 +222,14 @@ impl Survey {
         Some(Some(self.scopes.len() - 1))
     }
 
-    fn source(&mut self, host: &Host, path: &Path, may_change: bool) -> Option<Source> {
+    pub(super) fn source(&mut self, host: &Host, path: &Path, may_change: bool) -> Option<Source> {
         let document = self.open(path)?;
+        let may_change = may_change && !is_read_only(path);
         let source = Source::read(host, document, &self.documents[document].root, &[], may_change);
         source.map_err(|problem| self.faults.push(problem.in_file(path))).ok()
     }
 
-    fn open(&mut self, path: &Path) -> Option<usize> {
+    pub(super) fn open(&mut self, path: &Path) -> Option<usize> {
         let real = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         *self.opened.entry(real).or_insert_with(|| {
             self.documents
@@ -313,4 +305,9 @@ impl Scope {
         }
         Ok(())
     }
+}
+
+/// A rename would replace such a file all the same, against the wish of its owner or of the tool that generates it.
+fn is_read_only(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.permissions().readonly())
 }

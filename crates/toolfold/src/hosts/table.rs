@@ -7,7 +7,7 @@ use toolfold_runtime::config::{Dialect, Naming};
 
 use super::host::Forwarding::*;
 use super::host::Place::*;
-use super::host::{EntryShape, Host, RuleFiles};
+use super::host::{EntryShape, Host, RuleFiles, SystemFolder};
 
 pub(crate) static HOSTS: &[Host] = &[
     Host {
@@ -21,6 +21,15 @@ pub(crate) static HOSTS: &[Host] = &[
             user: &[Movable("CLAUDE_CONFIG_DIR", ".claude", "settings.json")],
             shared: &[".claude/settings.json"],
             private: &[".claude/settings.local.json"],
+            managed: &[
+                System(&CLAUDE_CODE, "managed-settings.json"),
+                System(&CLAUDE_CODE, "managed-settings.d"),
+                // Its copy of the settings that an organisation delivers from a server.
+                Movable("CLAUDE_CONFIG_DIR", ".claude", "remote-settings.json"),
+            ],
+            only_servers: &[System(&CLAUDE_CODE, "managed-mcp.json")],
+            agents: &[Movable("CLAUDE_CONFIG_DIR", ".claude", "agents")],
+            project_agents: &[".claude/agents"],
             untranslatable: &[&["hooks"]],
             ..USUAL.rules
         },
@@ -133,7 +142,19 @@ pub(crate) static HOSTS: &[Host] = &[
         },
         rules: RuleFiles {
             switches: Some(Home(".gemini/mcp-server-enablement.json")),
-            policies: Some(Home(".gemini/policies")),
+            managed: &[
+                FirstOf(&[
+                    Named("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"),
+                    Beside("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "system-defaults.json"),
+                    System(&GEMINI, "system-defaults.json"),
+                ]),
+                FirstOf(&[
+                    Named("GEMINI_CLI_SYSTEM_SETTINGS_PATH"),
+                    System(&GEMINI, "settings.json"),
+                ]),
+            ],
+            policies: &[Home(".gemini/policies"), System(&GEMINI, "policies")],
+            agents: &[Home(".gemini/agents")],
             untranslatable: &[&["hooks"]],
             naming: Naming::Loose,
             ..USUAL.rules
@@ -155,7 +176,19 @@ pub(crate) static HOSTS: &[Host] = &[
             url_is_sse: true,
             ..dialect(&[Braces, Bare], MILLISECOND)
         },
-        rules: RuleFiles { untranslatable: &[&["hooks"]], ..USUAL.rules },
+        rules: RuleFiles {
+            managed: &[
+                FirstOf(&[
+                    Named("QWEN_CODE_SYSTEM_DEFAULTS_PATH"),
+                    Beside("QWEN_CODE_SYSTEM_SETTINGS_PATH", "system-defaults.json"),
+                    System(&QWEN, "system-defaults.json"),
+                ]),
+                FirstOf(&[Named("QWEN_CODE_SYSTEM_SETTINGS_PATH"), System(&QWEN, "settings.json")]),
+            ],
+            agents: &[Home(".qwen/agents")],
+            untranslatable: &[&["hooks"]],
+            ..USUAL.rules
+        },
         entry: EntryShape {
             fixed: r#"{"alwaysLoadTools": true}"#,
             timeout: Some(("timeout", TEN_MINUTES)),
@@ -171,7 +204,12 @@ pub(crate) static HOSTS: &[Host] = &[
         table: "mcp_servers",
         merges_entries: true,
         dialect: dialect(&[], SECOND),
-        rules: RuleFiles { untranslatable: &[&["hooks"]], ..USUAL.rules },
+        rules: RuleFiles {
+            managed: &[System(&CODEX, "config.toml"), System(&CODEX, "managed_config.toml")],
+            only_servers: &[System(&CODEX, "requirements.toml")],
+            untranslatable: &[&["hooks"]],
+            ..USUAL.rules
+        },
         entry: EntryShape {
             fixed: r#"{"required": true, "omit_tools_from": ["deferred", "code_mode"]}"#,
             forwarding: Listed("env_vars"),
@@ -193,6 +231,11 @@ pub(crate) static HOSTS: &[Host] = &[
         merges_entries: true,
         dialect: dialect(&[NoDollar], MILLISECOND),
         rules: RuleFiles {
+            managed: &[System(&OPENCODE, "opencode.json"), System(&OPENCODE, "opencode.jsonc")],
+            agents: &[
+                Movable("XDG_CONFIG_HOME", ".config", "opencode/agent"),
+                Movable("XDG_CONFIG_HOME", ".config", "opencode/agents"),
+            ],
             untranslatable: &[&["agent"], &["mode"]],
             naming: Naming::Underscore,
             ..USUAL.rules
@@ -251,7 +294,11 @@ const USUAL: Host = Host {
         shared: &[],
         private: &[],
         switches: None,
-        policies: None,
+        managed: &[],
+        only_servers: &[],
+        policies: &[],
+        agents: &[],
+        project_agents: &[],
         untranslatable: &[],
         naming: Naming::DoubleUnderscore,
     },
@@ -268,6 +315,29 @@ const USUAL: Host = Host {
 
 /// An editor can fill in variables that it does not pass on to its servers.
 const EDITOR_ENTRY: EntryShape = EntryShape { forwarding: InEnv("${env:", "}"), ..USUAL.entry };
+
+const CLAUDE_CODE: SystemFolder = SystemFolder {
+    name: "claude-code",
+    macos: "/Library/Application Support/ClaudeCode",
+    windows: r"C:\Program Files\ClaudeCode",
+};
+const CODEX: SystemFolder =
+    SystemFolder { name: "codex", macos: "/etc/codex", windows: r"C:\ProgramData\OpenAI\Codex" };
+const GEMINI: SystemFolder = SystemFolder {
+    name: "gemini-cli",
+    macos: "/Library/Application Support/GeminiCli",
+    windows: r"C:\ProgramData\gemini-cli",
+};
+const OPENCODE: SystemFolder = SystemFolder {
+    name: "opencode",
+    macos: "/Library/Application Support/opencode",
+    windows: r"C:\ProgramData\opencode",
+};
+const QWEN: SystemFolder = SystemFolder {
+    name: "qwen-code",
+    macos: "/Library/Application Support/QwenCode",
+    windows: r"C:\ProgramData\qwen-code",
+};
 
 const MILLISECOND: Duration = Duration::from_millis(1);
 const SECOND: Duration = Duration::from_secs(1);

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Context;
 use serde_json::Value;
-use toolfold_runtime::config::{Node, read_text};
+use toolfold_runtime::config::{Effect, HostRules, Node, read_text};
 
 use super::journal::{Journal, Record, digest, write_all};
 use crate::document::{Change, Document, Edit};
@@ -42,6 +42,7 @@ impl Undo {
             undo.take_back(record, &undo.journal.run_folder(*number))?;
         }
         undo.changes.retain(|change| change.before != change.after);
+        undo.note_stale_rules();
         Ok(undo)
     }
 
@@ -54,6 +55,28 @@ impl Undo {
         let _lock = self.journal.begin(&changes)?;
         write_all(&changes)?;
         self.journal.runs.iter().try_for_each(|(number, run)| self.journal.save(*number, run))
+    }
+
+    /// A rule that the user wrote for one of Toolfold's tools matches nothing once the servers are back.
+    fn note_stale_rules(&mut self) {
+        for change in &self.changes {
+            let Ok(document) = Document::parse(&change.path, change.after.clone()) else {
+                continue;
+            };
+            let mut rules = HostRules::default();
+            rules.read(&document.root).ok();
+            let stale = rules.tools.iter().filter(|rule| {
+                matches!(rule.effect, Effect::Deny | Effect::Ask)
+                    && rule.pattern.contains("toolfold")
+            });
+            self.notes.extend(stale.map(|rule| {
+                format!(
+                    "{}: your rule `{}` no longer applies; give it the tool's own name",
+                    change.path.display(),
+                    rule.pattern
+                )
+            }));
+        }
     }
 
     fn take_back(&mut self, record: &Record, folder: &Path) -> anyhow::Result<()> {
@@ -101,6 +124,12 @@ impl Undo {
             return Ok(());
         };
         change.after = edited.after;
+        if record.host.is_none() {
+            self.notes.push(format!(
+                "{} keeps your own changes, which your hosts no longer see; repeat in them any server or `deny` that you need",
+                path.display()
+            ));
+        }
         self.notes
             .extend(kept.iter().map(|key| format!("{}: your `{key}` is kept", path.display())));
         Ok(())

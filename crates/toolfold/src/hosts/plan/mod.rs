@@ -2,10 +2,11 @@
 
 mod connect;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context, ensure};
 use serde_json::json;
+use toolfold_runtime::config::Entry;
 use toolfold_runtime::{Config, ConfigError};
 
 use super::journal::{Journal, Moved};
@@ -41,6 +42,8 @@ struct Planner<'a> {
     config: &'a Document,
     /// The servers that the config had before this run.
     configured: Vec<String>,
+    /// The entries of those that are switched on.
+    running: HashMap<String, Entry>,
     servers: Servers,
     /// By scope.
     placed: Vec<Vec<Placed>>,
@@ -80,6 +83,7 @@ impl Plan {
             survey,
             config: &config,
             configured: servers.names(),
+            running: servers.entries(),
             servers,
             placed: Vec::new(),
             moves: Vec::new(),
@@ -106,7 +110,14 @@ impl<'a> Planner<'a> {
         let mut placed: Vec<_> = earlier
             .map(|moved| Placed { key: moved.key.clone(), name: moved.name.clone(), is_new: false })
             .collect();
-        let mut lines = Vec::new();
+        let missed = placed.iter().filter_map(|Placed { key, name, .. }| {
+            let reason = moves::missed_rule(survey, index, key, self.running.get(name)?)?;
+            Some(format!(
+                "{key} moved earlier, and escapes a rule: {reason}. `toolfold init --undo --host {}` puts it back",
+                scope.host.name
+            ))
+        });
+        let mut lines: Vec<_> = missed.collect();
         for (key, entry) in &scope.servers {
             let overrides_one_that_stays =
                 survey.chain(index).iter().any(|above| self.staying.contains(&(*above, key)));

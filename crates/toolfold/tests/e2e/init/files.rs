@@ -166,3 +166,27 @@ fn links_stay_links_and_copies_of_secrets_are_owner_only() {
         [0o600; 3]
     );
 }
+
+#[test]
+fn a_read_only_file_is_left_alone_and_the_other_hosts_go_ahead() {
+    let user = User::with(CURSOR, servers(&["mail"]));
+    user.write(GEMINI, servers(&["wiki"]));
+    let mut permissions = std::fs::metadata(user.0.path(CURSOR)).unwrap().permissions();
+    permissions.set_readonly(true);
+    std::fs::set_permissions(user.0.path(CURSOR), permissions).unwrap();
+    assert_mentions(&user.init(&[]).stdout, &["mail stays: the file is read-only", "wiki moves"]);
+    assert_eq!(user.json(CURSOR), servers(&["mail"]));
+}
+
+#[test]
+fn the_diff_hides_secrets_in_comments_command_lines_and_escaped_text() {
+    let text = r#"{"mcpServers": {"mail": {
+        // "API_KEY": "hunter2-old", or hunter2abcdefghij0123456789
+        "command": "absent --token hunter2-flag",
+        "args": ["Server=mailhost;Password=hunter2-db;", "{\"apiKey\":\"hunter2-json\"}"],
+        "env": {"GREETING": "hunter2-\u00e9", "TOKEN": "${env:MAIL_TOKEN}"}
+    }}}"#;
+    let shown = User::with(CURSOR, text).run(&["init", "--dry-run"]).stdout;
+    assert!(!shown.contains("hunter2"), "{shown}");
+    assert_mentions(&shown, &["absent --token ***", "Server=mailhost", "${env:MAIL_TOKEN}"]);
+}

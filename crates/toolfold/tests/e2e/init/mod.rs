@@ -1,5 +1,6 @@
 //! `toolfold init`, on hosts' files in a scratch home.
 
+mod administrators;
 mod dialects;
 mod files;
 mod rules;

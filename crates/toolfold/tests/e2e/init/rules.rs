@@ -104,3 +104,28 @@ fn rules_in_yaml_are_carried() {
         "user:\n  ask_before: [\"toolfold__mail__send\"]\n  never_allow:\n  - mail__purge\n"
     );
 }
+
+#[test]
+fn a_policy_holds_whatever_characters_the_servers_name_has() {
+    let user = User::with(GEMINI, servers(&["corp.db"]));
+    user.write(
+        ".gemini/policies/db.toml",
+        "[[rule]]\nmcpName = 'corp.db'\ntoolName = 'drop'\ndecision = 'deny'\n",
+    );
+    user.init(&[]);
+    assert_eq!(user.config()["mcpServers"]["corp-db"]["deny"], json!(["drop"]));
+}
+
+#[test]
+fn a_server_stays_if_an_agents_rules_name_it() {
+    let user = User::with(CLAUDE, servers(&["db", "mail", "wiki"]));
+    user.write(
+        ".claude/agents/team/reader.md",
+        "---\r\ndescription: Example: mcp__wiki__read\r\ndisallowedTools: Bash, mcp__db__drop\r\n---\r\ntools: mcp__wiki\r\n",
+    );
+    user.write("shop/.claude/agents/clerk.md", "---\ntools:\n- mcp__mail__list\n---\n");
+    assert_mentions(
+        &user.init(&[]).stdout,
+        &["db stays: `disallowedTools` in", "mail stays: `tools` in", "wiki moves"],
+    );
+}

@@ -94,3 +94,22 @@ fn a_record_of_another_version_is_refused() {
         &["journal.json: another version of Toolfold wrote it"],
     );
 }
+
+#[test]
+fn undo_names_the_later_rules_that_stop_applying() {
+    let user = User::with(CLAUDE, servers(&["mail"]));
+    user.write(".claude/settings.json", json!({"permissions": {"ask": ["mcp__mail__send"]}}));
+    user.init(&[]);
+    let (mut config, mut settings) = (user.config(), user.json(".claude/settings.json"));
+    config["mcpServers"]["mail"]["deny"] = json!(["purge"]);
+    settings["permissions"]["deny"] = json!(["mcp__toolfold__call_destructive_tool"]);
+    user.write("config.json", config);
+    user.write(".claude/settings.json", settings);
+    assert_mentions(
+        &user.run(&["init", "--undo"]).stdout,
+        &[
+            "`mcp__toolfold__call_destructive_tool` no longer applies",
+            "which your hosts no longer see",
+        ],
+    );
+}

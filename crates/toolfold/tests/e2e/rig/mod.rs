@@ -103,6 +103,7 @@ impl Rig {
             ["PATH", "SYSTEMROOT"].iter().filter_map(|name| Some((name, env::var_os(name)?))),
         );
         command.envs(["HOME", "USERPROFILE", "TOOLFOLD_HOME"].map(|name| (name, self.home.path())));
+        command.env("TOOLFOLD_SYSTEM_DIR", self.path("etc"));
         command.envs(self.env.clone());
         command
     }
