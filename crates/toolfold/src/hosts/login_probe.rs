@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use anyhow::Context;
 use futures_util::{StreamExt, stream};
 use reqwest::StatusCode;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
@@ -34,7 +35,8 @@ pub(crate) async fn urls_needing_login(survey: &Survey) -> anyhow::Result<BTreeS
     let client = reqwest::Client::builder()
         .timeout(PATIENCE)
         .redirect(reqwest::redirect::Policy::none())
-        .build()?;
+        .build()
+        .context("cannot reach remote servers; install the system's CA certificates, or name a file of them in SSL_CERT_FILE")?;
     let answers = stream::iter(open).map(|(url, is_sse)| {
         let request = if is_sse {
             client.get(url)

@@ -190,3 +190,15 @@ fn the_diff_hides_secrets_in_comments_command_lines_and_escaped_text() {
     assert!(!shown.contains("hunter2"), "{shown}");
     assert_mentions(&shown, &["absent --token ***", "Server=mailhost", "${env:MAIL_TOKEN}"]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_system_without_certificates_is_told_what_to_install() {
+    let mut user =
+        User::with(CURSOR, json!({"mcpServers": {"wiki": {"url": "http://127.0.0.1:9/mcp"}}}));
+    user.write("none.pem", "");
+    user.0.env.push(("SSL_CERT_FILE", user.0.path("none.pem").display().to_string()));
+    let (files, ran) = (user.files(), user.run(&["init", "--yes"]));
+    assert_mentions(&ran.stderr, &["install the system's CA certificates"]);
+    assert_eq!((ran.code, user.files()), (Some(1), files));
+}
