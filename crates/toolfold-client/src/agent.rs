@@ -7,7 +7,7 @@ use toolfold_core::Risk;
 use crate::{Call, Conversation, Error, Outcome, Output, Provider, Reply, Stop, Usage};
 
 const DECLINED: &str =
-    "The user declined this call, so it did not run. Do not try it again unasked.";
+    "This call was not approved, so it did not run. Do not try it again unasked.";
 
 /// Runs the turns of conversations against a [`Provider`].
 ///
@@ -140,8 +140,14 @@ impl Agent {
             has_streamed |= matches!(event, Event::Text(_));
             supervisor.observe(event);
         };
-        let response = self.provider.send(body, &mut observe).await?;
-        let reply = conversation.receive(&response)?;
+        let response = self.provider.send(body, &mut observe).await;
+        let reply =
+            response.and_then(|response| conversation.receive(&response)).map_err(|error| {
+                match error {
+                    Error::Provider(message) => Error::Provider(self.provider.presentable(message)),
+                    error => error,
+                }
+            })?;
         if !has_streamed && !reply.text.is_empty() {
             supervisor.observe(Event::Text(&reply.text));
         }

@@ -1,7 +1,7 @@
 //! A call of the model, read against the catalog and run through the session.
 
 use toolfold_core::{ACTIVATE_TOOL, Catalog, Refusal, Risk, Via};
-use toolfold_runtime::{CallError, Session, unwrap_call};
+use toolfold_runtime::{CallError, Session, checked_arguments, unwrap_call};
 use toolfold_wire::{Host, Json, Object};
 
 use crate::{
@@ -14,14 +14,13 @@ use crate::{
 /// A call that waits for its result.
 ///
 /// It is bound to the kind that it had when it was read: if the tool becomes a stronger one while
-/// the user is being asked, the call is refused.
+/// the user is being asked or its server starts, the call is refused.
 #[derive(Clone, Debug)]
 pub struct Call {
     pub(crate) invocation: Invocation,
     tool: String,
     arguments: Json,
     risk: Risk,
-    via: Via,
     /// Why it cannot be run, for the model.
     pub(crate) fault: Option<String>,
 }
@@ -70,7 +69,6 @@ impl Call {
             fault: explain_invalid(&written),
             arguments: written,
             risk: Risk::Read,
-            via: Via::Caller(Risk::Read),
             invocation,
         };
         if call.is_activation() || call.fault.is_some() {
@@ -91,32 +89,33 @@ impl Call {
         };
         let Ok(tool) = resolved else { return call };
         (call.tool, call.risk) = (tool.id().to_owned(), tool.risk());
-        call.via = if tool.is_pinned() { Via::Direct } else { Via::Caller(tool.risk()) };
         let function = Function::from_native(&tool.native_json());
         let arguments = call.arguments.as_object().unwrap_or_default();
         if let Some(restored) = api.dialect().restore_names(&function, &arguments) {
             call.arguments = restored.text();
         }
+        // Nobody should be asked to approve a call that cannot be sent.
+        if call.risk > Risk::Read
+            && let Err(error) =
+                checked_arguments(catalog, tool, &object! { "arguments": call.arguments })
+        {
+            return Self { fault: Some(error.to_string()), risk: Risk::Read, ..call };
+        }
         call
     }
 
     pub(crate) async fn send(&self, session: &Session) -> Output {
-        let grown = || {
-            let tool = &self.tool;
-            Output::error(format!("{tool} has just changed, so it was not run. Call it again."))
-        };
-        // The session holds a call to its kind, except that of a pinned tool.
-        if visible_tool(&session.catalog(), &self.tool)
-            .is_ok_and(|tool| self.via == Via::Direct && tool.risk() > self.risk)
-        {
-            return grown();
-        }
+        let caller = Risk::from_caller(&self.invocation.name);
+        let via = if caller.is_some() { Via::Caller(self.risk) } else { Via::Approved(self.risk) };
         let params = object! { "arguments": self.arguments };
-        let is_direct = Risk::from_caller(&self.invocation.name).is_none();
-        match session.call(&self.tool, self.via, params, &Host::absent()).await {
+        match session.call(&self.tool, via, params, &Host::absent()).await {
             Ok(result) => Output::from_result(&result),
-            // This refusal names a call tool, which a model with real tools does not have.
-            Err(CallError::Refused(Refusal::TooStrong { .. })) if is_direct => grown(),
+            // This refusal names a call tool, which the model does not have or has just used.
+            Err(CallError::Refused(Refusal::TooStrong { id, risk }))
+                if caller.is_none_or(|caller| risk <= caller) =>
+            {
+                Output::error(format!("{id} has just changed, so it was not run. Call it again."))
+            }
             Err(CallError::Upstream(error)) => {
                 let data = error.data().map(|data| format!("\n{}", data.text()));
                 Output::error(error.to_string() + &data.unwrap_or_default())

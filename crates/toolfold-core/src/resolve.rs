@@ -19,6 +19,8 @@ pub enum Via {
     Direct,
     /// The call tool of this kind.
     Caller(Risk),
+    /// A model's call of a real tool, pinned or not, which was approved as one of this kind.
+    Approved(Risk),
 }
 
 /// Why a call is not sent. `Display` gives the text for the model, which says what to do instead.
@@ -55,14 +57,14 @@ impl Catalog {
         let id = || tool.id().to_owned();
         match via {
             Via::Direct => Ok(tool),
-            Via::Caller(_) if shelf == Shelf::App => Err(Refusal::AppOnly { id: id() }),
+            _ if shelf == Shelf::App => Err(Refusal::AppOnly { id: id() }),
             Via::Caller(_) if tool.is_pinned() => {
                 Err(Refusal::Pinned { id: id(), listed_name: tool.listed_name().to_owned() })
             }
-            Via::Caller(allowed) if tool.risk() > allowed => {
+            Via::Caller(allowed) | Via::Approved(allowed) if tool.risk() > allowed => {
                 Err(Refusal::TooStrong { id: id(), risk: tool.risk() })
             }
-            Via::Caller(_) => Ok(tool),
+            Via::Caller(_) | Via::Approved(_) => Ok(tool),
         }
     }
 

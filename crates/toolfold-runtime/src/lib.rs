@@ -21,6 +21,7 @@ pub use home::{Home, NoHome};
 pub use secrets::Secrets;
 pub use semantic::{ModelError, Semantic, SemanticError};
 pub use session::{
-    CallError, CallEvent, CallOutcome, Observer, Session, SyncReport, text_result, unwrap_call,
+    CallError, CallEvent, CallOutcome, Observer, Session, SyncReport, checked_arguments,
+    text_result, unwrap_call,
 };
 pub use upstream::{Recursion, check_for_recursion};

@@ -109,7 +109,7 @@ impl Dialect for Gemini {
         let said = if message.is("role", "model") { Item::ModelText } else { Item::UserText };
         let item = |part: &Object| {
             if let Some(call) = part.object("functionCall") {
-                let arguments = call.object_at("args").text().text().to_owned();
+                let arguments = call.get("args").map_or("{}", Json::text).to_owned();
                 Some(Item::Call(Invocation {
                     id: call.text_at("id"),
                     name: call.text_at("name"),

@@ -121,6 +121,14 @@ impl Provider {
         &self.settings
     }
 
+    /// The provider's explanation as one short line, without the key.
+    pub(crate) fn presentable(&self, mut message: String) -> String {
+        if let Some(key) = self.key.as_ref().filter(|key| key.len() >= MIN_SECRET_KEY_BYTES) {
+            message = message.replace(key, "[key]");
+        }
+        clean_line(&message, MAX_MESSAGE_CHARS)
+    }
+
     /// Sends a request and returns the whole response.
     pub(crate) async fn send(
         &self,
@@ -129,7 +137,11 @@ impl Provider {
     ) -> Result<String, Error> {
         let mut response = self.open(body, observe).await?;
         let content_type = response.headers().get("content-type");
-        if content_type.is_some_and(|value| value.as_bytes().starts_with(b"application/json")) {
+        let is = |media_type| content_type.is_some_and(|it| it.as_bytes().starts_with(media_type));
+        if is(b"text/html".as_slice()) {
+            return Err(Error::Unreadable("it is a web page; check the base URL".into()));
+        }
+        if is(b"application/json") {
             return read_whole(response).await;
         }
         let mut reader = StreamReader::new(self.api);
@@ -174,11 +186,8 @@ impl Provider {
         let body = read_whole(response).await.unwrap_or_default();
         // Gemini may wrap the error in a list.
         let object = Object::parse(body.trim().trim_start_matches('[').trim_end_matches(']'));
-        let mut message = object.ok().as_ref().and_then(error_message).unwrap_or(body);
-        if let Some(key) = self.key.as_ref().filter(|key| key.len() >= MIN_SECRET_KEY_BYTES) {
-            message = message.replace(key, "[key]");
-        }
-        message = clean_line(&message, MAX_MESSAGE_CHARS);
+        let mut message =
+            self.presentable(object.ok().as_ref().and_then(error_message).unwrap_or(body));
         if message.is_empty() {
             message.push_str(status.canonical_reason().unwrap_or("no reason given"));
         }

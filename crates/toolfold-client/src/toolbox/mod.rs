@@ -212,10 +212,7 @@ impl Place {
 
 /// The tool that the model may call by this name. One that only its server's app may call is none.
 pub(crate) fn visible_tool<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a Tool, Refusal> {
-    match catalog.resolve(name, Via::Caller(Risk::Destructive)) {
-        Err(Refusal::Pinned { .. }) => catalog.resolve(name, Via::Direct),
-        resolved => resolved,
-    }
+    catalog.resolve(name, Via::Approved(Risk::Destructive))
 }
 
 fn is_own_tool(name: &str) -> bool {

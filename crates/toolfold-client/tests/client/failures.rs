@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::Notify;
 use toolfold_client::{Agent, AllowUpTo, Api, Options, Provider, Risk, Stop, Tools};
 
-use crate::{fixture::*, mock_model::Step};
+use crate::{
+    fixture::*,
+    mock_model::{KEY, Step},
+};
 
 const SOON: &str = "retry-after-ms: 1\r\n";
 
@@ -214,11 +217,40 @@ async fn a_base_url_may_end_with_the_version() {
     for (api, version) in Api::ALL.into_iter().zip(["v1", "v1/", "v1", "v1beta"]) {
         let mut talk = office.talk(Options::new(api), [Step::Say("Hello.")]);
         let url = format!("{}/{version}", talk.model.url);
-        talk.agent = Agent::new(
-            Provider::new(api, "mock", Some(&url), Some(crate::mock_model::KEY)).unwrap(),
-        );
+        talk.agent = Agent::new(Provider::new(api, "mock", Some(&url), Some(KEY)).unwrap());
         assert_eq!(talk.turn("Hello").await.text, "Hello.");
     }
     let error = Provider::new(Api::Chat, "m", Some("localhost:8080"), None).unwrap_err();
     assert_eq!(error.to_string(), "the base URL must begin with http:// or https://");
+}
+
+#[tokio::test]
+async fn a_failure_behind_a_200_is_named_without_the_key() {
+    let office = Office::open().await;
+    let error = json!({ "error": { "message": format!("No credit\nfor {KEY}") } });
+    let reported = "the provider reported an error: No credit for [key]";
+    for (step, message) in [
+        (Step::Body("application/json", error.to_string()), reported),
+        (Step::Body("text/event-stream", format!("data: {error}\n\n")), reported),
+        (
+            Step::Body("text/html; charset=utf-8", "<h1>Welcome</h1>".into()),
+            "cannot read the response: it is a web page; check the base URL",
+        ),
+    ] {
+        let mut talk = office.talk(Options::new(Api::Chat), [step]);
+        assert_eq!(talk.try_turn("Hello").await.unwrap_err().to_string(), message);
+    }
+}
+
+#[tokio::test]
+async fn arguments_that_are_no_object_run_nothing_on_gemini() {
+    let office = Office::open().await;
+    let mut conversation = office.talk(Options::new(Api::Gemini), []).conversation;
+    conversation.say("List").unwrap();
+    let part = json!({ "functionCall": { "name": "tracker__list_tickets", "args": ["SHOP"] } });
+    let response = json!({ "candidates": [{ "content": { "parts": [part] } }] });
+    let reply = conversation.receive(&response.to_string()).unwrap();
+    let outcome = conversation.run(&reply.calls[0]).await.unwrap();
+    assert!(outcome.output.to_text().starts_with("The arguments are not a JSON object"));
+    assert_eq!(office.take_calls(), []);
 }

@@ -48,7 +48,7 @@ async fn the_user_is_asked_about_the_real_tool_and_a_declined_call_does_not_run(
         ];
         assert_eq!(questions(&mut talk, || false).await, expected);
         assert_eq!(office.take_calls(), [("list_tickets".into(), "{}".into())]);
-        assert_eq!(talk.last_body().matches("The user declined").count(), 2);
+        assert_eq!(talk.last_body().matches("was not approved").count(), 2);
     }
 }
 
@@ -117,4 +117,14 @@ async fn a_call_tool_runs_nothing_when_parameters_stand_beside_its_arguments() {
     talk.turn("List").await;
     assert_eq!(office.take_calls(), []);
     assert!(talk.last_body().contains("(project) belong inside `arguments`"));
+}
+
+#[tokio::test]
+async fn nobody_is_asked_about_a_call_that_lacks_an_argument() {
+    let office = Office::open().await;
+    let steps = [Step::BlindCall(POST, r#"{"text":"Hello"}"#), Step::Say("Oh.")];
+    let mut talk = office.talk(Options::new(Api::Chat), steps);
+    assert_eq!(questions(&mut talk, || true).await, []);
+    assert_eq!(office.take_calls(), []);
+    assert!(talk.last_body().contains("lacks the required channel"));
 }

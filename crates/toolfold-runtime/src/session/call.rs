@@ -204,7 +204,12 @@ impl Session {
     }
 }
 
-fn checked_arguments(catalog: &Catalog, tool: &Tool, params: &Object) -> Result<Object, CallError> {
+/// The arguments in the `params` of a `tools/call`, as they would be sent to `tool`.
+pub fn checked_arguments(
+    catalog: &Catalog,
+    tool: &Tool,
+    params: &Object,
+) -> Result<Object, CallError> {
     arguments::check(tool, params).map_err(|fault| CallError::InvalidArguments {
         tool: tool.id().to_owned(),
         fault,

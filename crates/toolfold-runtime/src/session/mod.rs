@@ -21,13 +21,14 @@ use tokio::sync::broadcast;
 use toolfold_core::{Activation, Catalog, Circumstances, Reply};
 use toolfold_wire::Notification;
 
-use self::{discovery::Discovery, offers::RecentOwners};
 pub use self::{
+    call::checked_arguments,
     discovery::SyncReport,
     error::{CallError, text_result},
     observer::{CallEvent, CallOutcome, Observer},
     wrapper::unwrap_call,
 };
+use self::{discovery::Discovery, offers::RecentOwners};
 use crate::{
     Engine, Generation,
     catalog::{Source, View},

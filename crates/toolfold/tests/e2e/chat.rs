@@ -6,10 +6,10 @@ mod mock_model;
 
 use std::{
     io::Write,
-    process::{Child, Stdio},
+    process::{Child, Command, Stdio},
 };
 
-use serde_json::json;
+use serde_json::{Value, json};
 use toolfold_client::{ACTIVATE_TOOL, Api};
 
 use self::mock_model::{KEY, MockModel, Step, call};
@@ -24,18 +24,26 @@ struct Chat {
 
 impl Chat {
     fn new(api: Api, steps: impl IntoIterator<Item = Step>) -> Self {
+        Self::with_entry(api, json!({}), steps)
+    }
+
+    fn with_entry(api: Api, entry: Value, steps: impl IntoIterator<Item = Step>) -> Self {
         let mut rig = Rig::new();
-        let upstream = rig.server("desk", Script::default());
+        let upstream = rig.server_with("desk", Script::default(), entry);
         rig.env.push((api.key_variables()[0], KEY.into()));
         Self { rig, upstream, model: MockModel::start(api, steps), api }
     }
 
-    fn start(&self, flags: &[&str], input: &str) -> Child {
+    fn command(&self, flags: &[&str]) -> Command {
         let mut command = self.rig.command(&["chat", "--api", self.api.name(), "--model", "mock"]);
         command.args(["--base-url", &self.model.url]).args(flags);
-        let command = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().unwrap();
-        child.stdin.as_mut().unwrap().write_all(input.as_bytes()).unwrap();
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    fn start(&self, flags: &[&str], input: impl AsRef<[u8]>) -> Child {
+        let mut child = self.command(flags).spawn().unwrap();
+        child.stdin.as_mut().unwrap().write_all(input.as_ref()).unwrap();
         child
     }
 
@@ -88,7 +96,69 @@ fn a_write_runs_only_on_a_yes() {
             "{answer:?}"
         );
         assert_mentions(&ran.stderr, &["Run desk__echo [write] with {\"n\":1}?"]);
-        assert_eq!(ran.stderr.contains("Pass --yes"), answer.is_empty());
+        assert_eq!(ran.stderr.contains("Pass --yes"), ["", "yesterday\n"].contains(&answer));
+    }
+}
+
+#[test]
+fn a_pinned_tool_that_is_stronger_once_its_server_has_started_is_asked_about_again() {
+    let steps = [call("desk__echo", "{}"), call("desk__echo", "{}"), Step::Say("Well.")];
+    let chat = Chat::with_entry(Api::Chat, json!({"pin": ["echo"]}), steps);
+    chat.rig.sync();
+    let stronger = json!({"name": "echo", "inputSchema": {"type": "object"}, "annotations": {"destructiveHint": true}});
+    chat.upstream.rescript(Script::with_tools([stronger]));
+    let ran = chat.run(&["-p", "Echo"], "y\nn\n");
+    assert!(chat.upstream.seen("tools/call").is_empty(), "{ran:?}");
+    assert_mentions(&ran.stderr, &["[write]", "has just changed", "[destructive]"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_yes_that_was_typed_before_the_question_approves_nothing() {
+    use std::io::{BufRead, BufReader};
+
+    let chat = Chat::new(Api::Chat, [echo(), Step::Say("Well.")]);
+    let terminal = nix::pty::openpty(None, None).unwrap();
+    let mut keyboard = std::fs::File::from(terminal.master);
+    keyboard.write_all(b"y\n").unwrap();
+    // With any other kind, the editor would open the terminal that runs the tests.
+    let mut child =
+        chat.command(&["-p", "Echo"]).env("TERM", "dumb").stdin(terminal.slave).spawn().unwrap();
+    let mut shown = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(shown.any(|line| line.unwrap().starts_with("Run desk__echo")));
+    keyboard.write_all(b"n\n").unwrap();
+    assert_eq!((finish(child).code, chat.upstream.seen("tools/call").len()), (Some(0), 0));
+}
+
+#[test]
+fn a_piped_message_is_not_lost_to_a_question() {
+    let chat = Chat::new(Api::Chat, [echo(), echo(), Step::Say("One."), Step::Say("Two.")]);
+    let ran = chat.run(&[], "First\nSecond\n");
+    assert_eq!((&*ran.stdout, chat.upstream.seen("tools/call").len()), ("One.\nTwo.\n", 0));
+    assert_mentions(&chat.model.bodies()[3], &["Second"]);
+}
+
+#[test]
+fn a_misspelt_command_or_a_garbled_line_is_not_sent_and_the_chat_goes_on() {
+    let chat = Chat::new(Api::Chat, [Step::Say("A file.")]);
+    let ran = finish(chat.start(&[], b"/udno\ncaf\xe9\n/etc/hosts\n"));
+    assert_eq!((ran.code, &*ran.stdout, chat.model.bodies().len()), (Some(0), "A file.\n", 1));
+    assert_mentions(&ran.stderr, &["/udno is no command", "not UTF-8"]);
+}
+
+#[test]
+fn a_turn_that_cost_more_than_loading_everything_says_so() {
+    let steps = [call(ACTIVATE_TOOL, r#"{"group":"desk"}"#), Step::Say("Done.")];
+    let ran = Chat::new(Api::Chat, steps).run(&["-p", "Look"], "");
+    assert!(ran.stderr.ends_with(" more than with every tool loaded\n"), "{ran:?}");
+}
+
+#[test]
+fn a_flag_with_an_impossible_value_is_named() {
+    for flags in [["--max-steps", "0"], ["--settings", "[1]"]] {
+        let ran = Chat::new(Api::Chat, []).run(&flags, "");
+        assert_eq!(ran.code, Some(2));
+        assert_mentions(&ran.stderr, &[flags[0]]);
     }
 }
 
@@ -153,7 +223,7 @@ fn an_interrupt_cancels_the_call_upstream_and_the_chat_goes_on() {
     let child = chat.start(&["--yes"], "Work\nNever mind\n");
     let work = chat.upstream.next("tools/call");
     let interrupt = format!("kill -INT {}", child.id());
-    assert!(std::process::Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
+    assert!(Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
     assert_eq!(
         chat.upstream.next("notifications/cancelled").params()["requestId"],
         work.json["id"]

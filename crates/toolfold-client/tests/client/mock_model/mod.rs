@@ -33,6 +33,8 @@ pub(crate) enum Step {
     StreamError,
     /// This status, with these header lines.
     Status(u16, &'static str),
+    /// A 200 with this media type and body.
+    Body(&'static str, String),
     /// No answer until the client hangs up.
     Hang,
 }
@@ -114,6 +116,7 @@ impl Shared {
         };
         match &step {
             Step::Hang => return None,
+            Step::Body(media_type, body) => return Some(success(media_type, body)),
             Step::Status(status, headers) => {
                 return Some(refusal(*status, headers, "scripted failure"));
             }
@@ -126,9 +129,7 @@ impl Shared {
             _ => {}
         }
         let stream = events::stream(self.api, &step, &request, self.requests.len());
-        Some(format!(
-            "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n{stream}"
-        ))
+        Some(success("text/event-stream", &stream))
     }
 }
 
@@ -148,6 +149,10 @@ fn serve(mut stream: TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
         Some(response) => stream.write_all(response.as_bytes()),
         None => io::read_to_string(reader).map(drop),
     }
+}
+
+fn success(media_type: &str, body: &str) -> String {
+    format!("HTTP/1.1 200 OK\r\ncontent-type: {media_type}\r\nconnection: close\r\n\r\n{body}")
 }
 
 fn refusal(status: u16, headers: &str, message: &str) -> String {

@@ -1,13 +1,18 @@
 //! Lines from the user, with editing where there is a terminal.
 
 use std::{
+    fmt::Display,
     io::{self, IsTerminal},
     thread,
 };
 
 use anyhow::Context as _;
+#[cfg(unix)]
+use nix::sys::termios;
 use rustyline::{Behavior, Config, DefaultEditor, error::ReadlineError};
 use tokio::sync::mpsc;
+
+use crate::terminal;
 
 /// The editor blocks, so it has a thread, which ends with this value or with the process.
 pub(super) struct Input {
@@ -15,12 +20,23 @@ pub(super) struct Input {
     lines: mpsc::Receiver<rustyline::Result<String>>,
     /// A read whose future was dropped is still going on, and its line is the next one.
     is_reading: bool,
+    /// A piped line that came where an answer was awaited, and is the next message.
+    early_message: Option<String>,
 }
 
 pub(super) enum Line {
     Text(String),
+    /// The line is not UTF-8.
+    Garbled,
     Interrupted,
     End,
+}
+
+pub(super) enum Answer {
+    Yes,
+    No,
+    Interrupted,
+    Missing,
 }
 
 #[derive(Clone, Copy)]
@@ -38,17 +54,39 @@ impl Input {
                 && answer.blocking_send(read(&mut editor, request)).is_ok()
             {}
         });
-        Self { requests, lines, is_reading: false }
+        Self { requests, lines, is_reading: false, early_message: None }
     }
 
     /// The next message, which the editor remembers until the process ends.
     pub(super) async fn message(&mut self) -> anyhow::Result<Line> {
-        self.next(Request::Message).await
+        match self.early_message.take() {
+            Some(text) => Ok(Line::Text(text)),
+            None => self.next(Request::Message).await,
+        }
     }
 
-    /// The answer to a question of yes or no.
-    pub(super) async fn answer(&mut self) -> anyhow::Result<Line> {
-        self.next(Request::Answer).await
+    /// Asks a question of yes or no.
+    pub(super) async fn ask(&mut self, question: impl Display) -> Answer {
+        // What was typed before the question was shown is no answer to it.
+        #[cfg(unix)]
+        termios::tcflush(io::stdin(), termios::FlushArg::TCIFLUSH).ok();
+        terminal::note(question);
+        if self.early_message.is_some() {
+            return Answer::Missing;
+        }
+        match self.next(Request::Answer).await {
+            Ok(Line::Text(text)) => match &*text.trim().to_lowercase() {
+                "y" | "yes" => Answer::Yes,
+                "" | "n" | "no" => Answer::No,
+                _ if io::stdin().is_terminal() => Answer::No,
+                _ => {
+                    self.early_message = Some(text);
+                    Answer::Missing
+                }
+            },
+            Ok(Line::Interrupted) => Answer::Interrupted,
+            Ok(Line::Garbled | Line::End) | Err(_) => Answer::Missing,
+        }
     }
 
     async fn next(&mut self, request: Request) -> anyhow::Result<Line> {
@@ -61,6 +99,9 @@ impl Input {
             Some(Ok(text)) => Ok(Line::Text(text)),
             Some(Err(ReadlineError::Interrupted)) => Ok(Line::Interrupted),
             Some(Err(ReadlineError::Eof)) | None => Ok(Line::End),
+            Some(Err(ReadlineError::Io(error))) if error.kind() == io::ErrorKind::InvalidData => {
+                Ok(Line::Garbled)
+            }
             Some(Err(error)) => Err(error).context("cannot read the input"),
         }
     }

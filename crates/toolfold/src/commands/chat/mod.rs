@@ -5,7 +5,7 @@ mod screen;
 
 use std::process::ExitCode;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use toolfold_client::{Agent, Api, Conversation, Error, Method, Provider, Servers, Stop};
 
 use self::{input::Line, screen::Screen};
@@ -15,6 +15,8 @@ use crate::{Context, terminal};
 const INTERRUPTED: u8 = 130;
 const HELP: &str = "/retry takes a turn up again, /undo forgets the last one, /tools lists what is \
                     loaded, /quit or Ctrl-D ends. Ctrl-C cancels a turn.";
+
+type Settings = serde_json::Map<String, serde_json::Value>;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -44,10 +46,11 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
     /// A JSON object whose members are added to each request
-    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<serde_json::Value>(text))]
-    settings: Option<serde_json::Value>,
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Settings>(text))]
+    settings: Option<Settings>,
     /// The most requests in one turn
     #[arg(long, value_name = "N", default_value_t = Agent::DEFAULT_MAX_STEPS)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     max_steps: usize,
     /// Load the tools that a message points at before the model asks for them
     #[arg(long)]
@@ -128,6 +131,10 @@ impl Chat {
             };
             let text = match line {
                 Line::Text(text) => text,
+                Line::Garbled => {
+                    screen::remark("That line is not UTF-8, so it was not sent.");
+                    continue;
+                }
                 Line::Interrupted => continue,
                 Line::End => break,
             };
@@ -149,6 +156,9 @@ impl Chat {
                     is_unfinished = self.turn(None).await.can_be_taken_up()
                 }
                 "/undo" | "/retry" => screen::remark("There is no such turn."),
+                word if is_command(word) => {
+                    screen::remark(&format!("{word} is no command. {HELP}"))
+                }
                 message => {
                     self.earlier = Some(self.conversation.clone());
                     is_unfinished = self.turn(Some(message)).await.can_be_taken_up();
@@ -202,6 +212,11 @@ impl Ending {
     fn can_be_taken_up(self) -> bool {
         matches!(self, Self::Failed | Self::Cancelled)
     }
+}
+
+/// A slash and one word, which a path or a sentence is not.
+fn is_command(line: &str) -> bool {
+    line.strip_prefix('/').is_some_and(|word| word.chars().all(char::is_alphabetic))
 }
 
 fn explain(error: Error) -> String {

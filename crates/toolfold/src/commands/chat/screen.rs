@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use toolfold_client::{Call, Event, Outcome, Supervisor, Usage};
 use toolfold_core::clean_line;
 
-use super::input::{Input, Line};
+use super::input::{Answer, Input};
 use crate::terminal::{self, thousands};
 
 /// Arguments and results are shown as a line or two. A call that needs approval is shown whole.
@@ -42,9 +42,9 @@ impl Screen {
             let [sent, cached, received, difference] =
                 [sent, cached, received, saved.unsigned_abs()]
                     .map(|count| thousands(count as usize));
-            let sign = if saved < 0 { "-" } else { "" };
+            let comparison = if saved < 0 { "more than with every tool loaded" } else { "saved" };
             remark(&format!(
-                "tokens: {sent} sent, {cached} cached, {received} received, about {sign}{difference} saved"
+                "tokens: {sent} sent, {cached} cached, {received} received, about {difference} {comparison}"
             ));
         }
     }
@@ -72,14 +72,14 @@ impl Supervisor for Screen {
             return true;
         }
         let question = format!("Run {} [{}] with {}?", call.tool(), call.risk(), call.arguments());
-        terminal::note(style(terminal::safe(&question)).yellow().for_stderr());
-        match self.input.answer().await {
-            Ok(Line::Text(answer)) => ["y", "yes"].contains(&&*answer.trim().to_lowercase()),
-            Ok(Line::Interrupted) => {
+        match self.input.ask(style(terminal::safe(&question)).yellow().for_stderr()).await {
+            Answer::Yes => true,
+            Answer::No => false,
+            Answer::Interrupted => {
                 self.cancel.cancel();
                 std::future::pending().await
             }
-            Ok(Line::End) | Err(_) => {
+            Answer::Missing => {
                 remark("No answer came. Pass --yes to run such calls without asking.");
                 false
             }
