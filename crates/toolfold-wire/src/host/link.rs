@@ -141,6 +141,11 @@ impl Link {
         self.subscriptions.lock().clear();
     }
 
+    /// Whether the host has set anything since the handshake.
+    pub(super) fn has_settings(&self) -> bool {
+        self.shared.log_level.lock().is_some() || !self.subscriptions.lock().is_empty()
+    }
+
     /// Answers a request that has a connection to itself. Its id may be another host's too, and
     /// dropping the future is the only way to cancel it.
     pub(super) fn answer_alone(

@@ -1,6 +1,6 @@
 //! What the gateway holds for each caller, none of which another caller can reach.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc};
 
 use http::StatusCode;
 use parking_lot::Mutex;
@@ -24,9 +24,6 @@ use super::{
     sealing::Sealed,
 };
 use crate::proxy::{Proxy, SharedLists};
-
-/// A silent session costs nothing to resume, and loses only its log level and what `grow` added.
-const SESSION_IDLE: Duration = Duration::from_secs(3600);
 
 pub(super) struct Callers {
     engine: Engine,
@@ -108,7 +105,7 @@ impl Callers {
             if Arc::strong_count(caller) > 1 {
                 *last_seen = Instant::now();
             }
-            caller.endpoint.release_idle_sessions(SESSION_IDLE);
+            caller.endpoint.release_idle_sessions();
             // The operator's own servers follow `idleSeconds`, as they do on stdio.
             let is_idle = caller.identity.credential != Credential::Operator
                 && last_seen.elapsed() > self.settings.caller_idle;

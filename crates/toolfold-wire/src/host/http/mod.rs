@@ -8,10 +8,7 @@ mod reply;
 mod routing;
 mod sessions;
 
-use std::{
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::{sync::Arc, time::SystemTime};
 
 use futures_util::{
     FutureExt,
@@ -104,8 +101,8 @@ impl Endpoint {
     }
 
     /// Frees what is held for sessions that have long been silent. They can still be resumed.
-    pub fn release_idle_sessions(&self, silent_for: Duration) {
-        self.sessions.release_idle(silent_for);
+    pub fn release_idle_sessions(&self) {
+        self.sessions.release_idle(&self.stateless.service);
     }
 
     /// Ends the streams of changes and the open questions. Other requests may still finish.

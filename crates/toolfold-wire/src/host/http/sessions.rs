@@ -12,12 +12,16 @@ use super::{Refusal, Services, routing};
 use crate::{
     Json, Object, Signer,
     headers::SESSION_ID,
-    host::{Handshake, Link},
+    host::{Handshake, Link, Service},
     random_token,
 };
 
 /// Past this many for one caller, those with nothing in flight are let go, to be resumed if used.
 const MAX_HELD: usize = 2048;
+/// Hosts seldom say that they have left, and resuming a session costs only a signature's check.
+const PLAIN_IDLE: Duration = Duration::from_secs(10);
+/// For one that would lose its log level, its subscriptions or its own tool list.
+const STATEFUL_IDLE: Duration = Duration::from_secs(3600);
 /// Keeps an id well inside the 4 KB that nginx allows for all of a response's headers.
 const MAX_CAPABILITIES_BYTES: usize = 1500;
 
@@ -70,8 +74,13 @@ impl Sessions {
         Ok(())
     }
 
-    pub(super) fn release_idle(&self, silent_for: Duration) {
-        self.held.lock().retain(|_, held| held.is_busy() || held.last_used.elapsed() < silent_for);
+    /// `common` is the service that has no state of any one session's.
+    pub(super) fn release_idle(&self, common: &Arc<dyn Service>) {
+        self.held.lock().retain(|_, held| {
+            let has_state = held.link.has_settings() || !Arc::ptr_eq(&held.link.service, common);
+            let limit = if has_state { STATEFUL_IDLE } else { PLAIN_IDLE };
+            held.is_busy() || held.last_used.elapsed() < limit
+        });
     }
 
     pub(super) fn close(&self) {
