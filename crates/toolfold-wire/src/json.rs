@@ -158,12 +158,19 @@ impl Object {
 
     /// Replaces a member in place, or adds it at the end.
     pub fn set(&mut self, name: &str, value: impl Into<Json>) {
-        self.put(name, value.into(), None);
-    }
-
-    /// Like [`Self::set`], but [`Self::object`] will not have to open the value again.
-    pub fn set_object(&mut self, name: &str, value: Object) {
-        self.put(name, value.text(), Some(value));
+        let (value, mut is_present) = (value.into(), false);
+        for member in self.members.iter_mut().filter(|member| member.name == name) {
+            is_present = true;
+            if member.value != value {
+                (member.value, member.opened, self.source) = (value.clone(), None, None);
+            }
+        }
+        if !is_present {
+            let needs_escapes = name.bytes().any(|byte| matches!(byte, b'"' | b'\\' | ..b' '));
+            let spelling = needs_escapes.then(|| Json::of(name));
+            self.members.push(Member { name: name.into(), spelling, value, opened: None });
+            self.source = None;
+        }
     }
 
     /// [`Self::set`], for building.
@@ -182,6 +189,15 @@ impl Object {
     pub fn remove_object(&mut self, name: &str) -> Option<Object> {
         let member = self.extract(name)?;
         member.opened.or_else(|| member.value.as_object())
+    }
+
+    /// Moves a member here from `other`, if that has it. It does not have to be opened again.
+    pub fn move_from(&mut self, other: &mut Object, name: &str) {
+        if let Some(member) = other.extract(name) {
+            self.extract(name);
+            self.members.push(member);
+            self.source = None;
+        }
     }
 
     /// Whether `name` occurs twice, in any letter case. Readers disagree on such an object (Go's
@@ -228,22 +244,6 @@ impl Object {
 
     fn member(&self, name: &str) -> Option<&Member> {
         self.members.iter().rev().find(|member| member.name == name)
-    }
-
-    fn put(&mut self, name: &str, value: Json, opened: Option<Object>) {
-        let mut is_present = false;
-        for member in self.members.iter_mut().filter(|member| member.name == name) {
-            if member.value == value {
-                return;
-            }
-            (member.value, member.opened, is_present) = (value.clone(), opened.clone(), true);
-        }
-        self.source = None;
-        if !is_present {
-            let needs_escapes = name.bytes().any(|byte| matches!(byte, b'"' | b'\\' | ..b' '));
-            let spelling = needs_escapes.then(|| Json::of(name));
-            self.members.push(Member { name: name.into(), spelling, value, opened });
-        }
     }
 
     fn extract(&mut self, name: &str) -> Option<Member> {

@@ -70,31 +70,35 @@ impl Session {
         host: &Host,
     ) -> Result<Option<Lease>, CallError> {
         let mut view = self.view();
-        if let Err(refusal) = view.catalog.resolve(name, via) {
-            self.0.engine.0.follow_all().await;
-            if refusal.is_unknown() {
+        let tool = match view.catalog.resolve(name, via) {
+            Ok(tool) => tool,
+            Err(_) => {
                 Box::pin(self.look_for(name, via, host)).await?;
+                view = self.view();
+                view.catalog.resolve(name, via)?
             }
-            view = self.view();
-        }
-        let tool = view.catalog.resolve(name, via)?;
+        };
         let Some(source) = view.source(tool.server()).filter(|it| it.local_tools.is_none()) else {
             return Ok(None);
         };
-        if self.upstream(source).running().is_none() {
+        let upstream = self.upstream(source);
+        if upstream.running().is_none() {
             checked_arguments(&view.catalog, tool, params)?;
         }
-        let lease = self.lease(source, host).await?;
+        let mut lease = relay::lease(&upstream, host).await?;
+        lease.wait_for_turn().await;
         if lease.upstream().has_announced_change() {
             tokio::time::timeout(CATCH_UP_LIMIT, lease.upstream().catch_up()).await.ok();
         }
         Ok(Some(lease))
     }
 
-    /// Lists again the server that an unknown name points to, or else those that are running.
+    /// Before a call is refused, takes up what other processes have approved or listed. For an
+    /// unknown name, also lists the server that it points to, or else those that are running.
     async fn look_for(&self, name: &str, via: Via, host: &Host) -> Result<(), CallError> {
+        self.0.engine.0.follow_all().await;
         let view = self.view();
-        if view.catalog.resolve(name, via).is_ok() {
+        if !view.catalog.resolve(name, via).is_err_and(|refusal| refusal.is_unknown()) {
             return Ok(());
         }
         let Some(source) = name.split_once("__").and_then(|(server, _)| view.source(server)) else {
@@ -150,8 +154,8 @@ impl Session {
             None => Box::pin(self.lease(source, host)).await?,
         };
         params.set("name", Json::of(tool.name()));
-        params.set_object("arguments", arguments);
-        let _slot = lease.upstream().call_slot().await;
+        params.set("arguments", arguments);
+
         let call = Call {
             tool_json: Some(tool.json()),
             ..Call::new("tools/call", params, host, source.config.timeout)

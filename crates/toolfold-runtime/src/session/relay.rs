@@ -51,7 +51,8 @@ pub(super) async fn send(
     let goes_again = match &outcome {
         Err(Failure::Closed(_)) => {
             held.discard();
-            *held = Box::pin(lease(held.upstream(), call.host)).await?;
+            let fresh = Box::pin(lease(held.upstream(), call.host)).await?;
+            held.connection = fresh.connection.clone();
             held.begin_serving(risk);
             true
         }
@@ -81,7 +82,7 @@ pub(super) fn describe(upstream: &Upstream, failure: Failure) -> CallError {
     }
 }
 
-async fn lease(upstream: &Arc<Upstream>, host: &Host) -> Result<Lease, CallError> {
+pub(super) async fn lease(upstream: &Arc<Upstream>, host: &Host) -> Result<Lease, CallError> {
     let unavailable =
         |reason| CallError::Unavailable { server: upstream.source().config.name.clone(), reason };
     upstream.lease(host).await.map_err(unavailable)

@@ -14,25 +14,18 @@ pub fn unwrap_call(caller: Risk, params: &mut Object) -> Result<String, String> 
 }
 
 fn unwrap(params: &mut Object) -> Result<String, String> {
-    let as_text = || Object::parse(params.string("arguments")?.into_owned()).ok();
-    let mut wrapper = params.object("arguments").or_else(as_text).unwrap_or_default();
+    let as_text = params.string("arguments").and_then(|text| Object::parse(text.into_owned()).ok());
+    let mut wrapper = params.remove_object("arguments").or(as_text).unwrap_or_default();
     if wrapper.doubles("name") || wrapper.doubles("arguments") {
         return Err("`name` or `arguments` is given twice".to_owned());
     }
     let name = wrapper.decode("name").ok_or("`name` is missing")?;
-    wrapper.remove("name");
-    params.remove("arguments");
-    match wrapper.object("arguments") {
-        Some(arguments) => params.set_object("arguments", arguments),
-        None => {
-            wrapper.get("arguments").into_iter().for_each(|it| params.set("arguments", it.clone()))
-        }
-    }
+    params.move_from(&mut wrapper, "arguments");
     // Running the tool without what was put beside `arguments` could do something else than was
     // meant, such as act on everything for want of a filter. Gemini CLI adds the one parameter.
-    let stray = wrapper.iter().filter(|(key, value)| {
-        !matches!(*key, "arguments" | "wait_for_previous") && !value.is_null()
-    });
+    let stray = wrapper
+        .iter()
+        .filter(|(key, value)| !matches!(*key, "name" | "wait_for_previous") && !value.is_null());
     match stray.map(|(key, _)| format!("{key:.60}")).take(10).collect::<Vec<_>>() {
         keys if keys.is_empty() => Ok(name),
         keys => {

@@ -56,6 +56,7 @@ pub(crate) struct Upstream {
 pub(crate) struct Lease {
     pub(crate) connection: Arc<Connection>,
     hold: Hold,
+    turn: Option<OwnedSemaphorePermit>,
 }
 
 /// Counts a lease from the moment that it is asked for.
@@ -136,7 +137,7 @@ impl Upstream {
             let mut state = self.state.lock();
             match &state.phase {
                 Phase::Running { connection, .. } if !connection.is_closed() => {
-                    return Ok(Lease { connection: connection.clone(), hold });
+                    return Ok(Lease { connection: connection.clone(), hold, turn: None });
                 }
                 Phase::Starting { outcome, .. } => outcome.clone(),
                 Phase::Closed => return Err("Toolfold is shutting down".into()),
@@ -145,12 +146,7 @@ impl Upstream {
         };
         let started = outcome.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
         let connection = started.unwrap_or_else(|| Err("it was stopped while starting".into()))?;
-        Ok(Lease { connection, hold })
-    }
-
-    /// Waits for a turn where the config limits the calls in flight.
-    pub(crate) async fn call_slot(&self) -> Option<OwnedSemaphorePermit> {
-        self.call_slots.clone()?.acquire_owned().await.ok()
+        Ok(Lease { connection, hold, turn: None })
     }
 
     pub(crate) fn source(&self) -> Arc<Source> {
@@ -370,6 +366,13 @@ impl Lease {
 
     pub(super) fn asked(&self) -> Instant {
         self.hold.since
+    }
+
+    /// Waits for a turn where the config limits the calls in flight, and keeps it.
+    pub(crate) async fn wait_for_turn(&mut self) {
+        if let Some(slots) = self.upstream().call_slots.clone() {
+            self.turn = slots.acquire_owned().await.ok();
+        }
     }
 
     /// Notes a request of this kind, after which the server may hold state.

@@ -74,14 +74,18 @@ fn print_loads(set: &[Catalog], loads: &[Load]) -> Result<()> {
     Ok(())
 }
 
-/// Structured rows, which cost more to pass over than one long string does.
-fn params(bytes: usize) -> String {
-    const ROW_BYTES: usize = 56;
-    let row = |id: usize| {
-        json!({"id": id, "name": format!("row {id}"), "ok": true, "score": 0.5}).to_string()
-    };
-    let rows = (0..bytes.div_ceil(ROW_BYTES)).map(row).collect::<Vec<_>>().join(",");
+pub(crate) fn params(bytes: usize) -> String {
+    let arguments = arguments(bytes);
     format!(
-        r#"{{"name":"call_write_tool","arguments":{{"name":"{MIRROR}","arguments":{{"rows":[{rows}]}}}}}}"#
+        r#"{{"name":"call_write_tool","arguments":{{"name":"{MIRROR}","arguments":{arguments}}}}}"#
     )
+}
+
+/// Structured rows, which cost more to pass over than one long string does.
+pub(crate) fn arguments(bytes: usize) -> String {
+    let row = |id: usize| {
+        json!({"id": 100_000 + id, "name": "a row", "ok": true, "score": 0.5}).to_string()
+    };
+    let rows: Vec<_> = (0..bytes.div_ceil(row(0).len() + 1)).map(row).collect();
+    format!(r#"{{"rows":[{}]}}"#, rows.join(","))
 }

@@ -10,6 +10,9 @@ use serde_json::{Map, Value, json};
 pub(crate) const SHAPES: [(usize, usize); 7] =
     [(1, 10), (10, 300), (44, 3_400), (44, 34_000), (500, 34_000), (1, 3_400), (1, 34_000)];
 
+/// The first shapes, which differ in the number of tools.
+pub(crate) const TENFOLD_STEPS: usize = 4;
+
 const VERBS: [&str; 8] =
     ["list", "get", "create", "update", "delete", "search", "export", "archive"];
 const SYLLABLES: [&str; 16] = [

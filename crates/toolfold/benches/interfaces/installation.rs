@@ -2,7 +2,7 @@
 
 use std::{
     env, fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     thread,
     time::{Duration, Instant},
@@ -42,6 +42,10 @@ impl Installation {
         }
         fs::write(installation.home.path().join("config.json"), config.to_string())?;
         Ok(installation)
+    }
+
+    pub(crate) fn home(&self) -> &Path {
+        self.home.path()
     }
 
     pub(crate) fn toolfold(&self, args: &[&str]) -> Command {

@@ -1,10 +1,11 @@
-//! Times the binary through stdio and through each command, from 10 tools to 34,000.
+//! Times the binary through stdio, HTTP, the library and each command, from 10 tools to 34,000.
 //!
 //! `cargo bench --bench interfaces [-- FOLDER]`, where the folder holds real catalogs: JSON files
 //! with a `name` and `tools`. CPU and memory are read from `/proc`, so this needs Linux.
 
 mod calls;
 mod catalogs;
+mod fronts;
 mod host;
 mod installation;
 mod peers;
@@ -29,7 +30,8 @@ fn main() -> Result<()> {
                     .into(),
             };
             scaling::print(&sets)?;
-            calls::print(&sets)
+            calls::print(&sets)?;
+            fronts::print(&sets[..sets.len().min(catalogs::TENFOLD_STEPS)])
         }
     }
 }
