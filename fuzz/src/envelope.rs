@@ -104,7 +104,7 @@ fn check_edits(mut object: Object, mut map: Map<String, Value>) {
                     continue;
                 };
                 object.set(&name, last);
-                object.set_object(&name, inner.with("_meta", Json::of(&1)));
+                object.set(&name, inner.with("_meta", Json::of(&1)));
                 map[&name]["_meta"] = json!(1);
             }
         }

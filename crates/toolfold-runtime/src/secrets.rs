@@ -56,7 +56,7 @@ impl Secrets {
         self.add_value(value);
         let is_word = value.bytes().all(|byte| byte.is_ascii_lowercase());
         if value.len() >= if is_word { MIN_WORD_CREDENTIAL_BYTES } else { MIN_CREDENTIAL_BYTES } {
-            self.credentials.insert(value.to_owned());
+            self.credentials.extend(spellings(value));
         }
     }
 
@@ -158,13 +158,7 @@ impl Secrets {
 
     fn add_value(&mut self, value: &str) {
         if value.len() >= MIN_HIDDEN_BYTES {
-            self.values.insert(value.to_owned());
-            // Servers log JSON, and a log is cut into lines.
-            let quoted = serde_json::Value::from(value).to_string();
-            self.values.insert(quoted[1..quoted.len() - 1].to_owned());
-            self.values.extend(
-                value.lines().filter(|line| line.len() >= MIN_RANDOM_RUN).map(str::to_owned),
-            );
+            self.values.extend(spellings(value));
         }
     }
 }
@@ -173,6 +167,18 @@ impl fmt::Debug for Secrets {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("Secrets(..)")
     }
+}
+
+/// The forms in which a server may repeat a value: as it is, in JSON, in a URL, and line by line.
+fn spellings(value: &str) -> impl Iterator<Item = String> {
+    let quoted = serde_json::Value::from(value).to_string();
+    let in_json = quoted[1..quoted.len() - 1].to_owned();
+    let in_form: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
+    let in_url = in_form.replace('+', "%20");
+    let encoded =
+        [in_url.replace("%2F", "/"), in_url, in_form, in_json.replace('/', "\\/"), in_json];
+    let lines = value.lines().map(str::trim).filter(|line| line.len() >= MIN_CREDENTIAL_BYTES);
+    lines.chain([value]).map(str::to_owned).chain(encoded)
 }
 
 fn looks_random(value: &str) -> bool {

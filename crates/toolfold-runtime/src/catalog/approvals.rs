@@ -6,11 +6,14 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{Value, value::RawValue};
-use toolfold_core::{Listing, Risk, Rules, declared_risk};
+use serde_json::value::RawValue;
+use toolfold_core::{Risk, Rules};
 
-use super::record::to_json;
-use crate::store::{Key, Store, StoreError, digest};
+use super::{
+    definitions::{Definition, Definitions, fingerprint},
+    record::to_json,
+};
+use crate::store::{Key, Store, StoreError};
 
 const VERSION: u32 = 1;
 
@@ -18,7 +21,8 @@ const VERSION: u32 = 1;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Change {
-    /// The tool's name on its server.
+    /// The tool's name on its server. It is empty for what the server says of itself: its
+    /// description, instructions and groups.
     pub tool: String,
     /// What happened to it.
     pub kind: ChangeKind,
@@ -90,9 +94,6 @@ pub(super) struct Approvals<'a> {
     pub(super) server: &'a str,
 }
 
-/// The current definitions by name.
-pub(super) struct Definitions<'a>(BTreeMap<String, (Risk, &'a RawValue)>);
-
 impl Approvals<'_> {
     pub(super) fn key(&self) -> Key {
         Key::safeguard(format!("approvals/{}.json", self.server))
@@ -121,7 +122,7 @@ impl Approvals<'_> {
         let writing = async {
             let _lock = lock?;
             if stored.is_none() {
-                let texts = Versioned::of(current.0.iter().map(|(name, it)| (name.clone(), it.1)));
+                let texts = Versioned::of(current.0.iter().map(|(name, it)| (name.clone(), &it.1)));
                 self.store.put(&self.definitions_key(), to_json(&texts).as_bytes()).await?;
             }
             self.store.put(&self.key(), &bytes).await
@@ -193,7 +194,7 @@ impl Approvals<'_> {
         for name in names {
             if let Some(now) = current.0.get(&name) {
                 record.tools.insert(name.clone(), Remembered::approving(now));
-                texts.tools.insert(name, now.1.to_owned());
+                texts.tools.insert(name, now.1.clone().into_owned());
             } else if record.tools.remove(&name).is_some() {
                 texts.tools.remove(&name);
             } else {
@@ -223,16 +224,6 @@ impl Approvals<'_> {
     }
 }
 
-impl<'a> Definitions<'a> {
-    /// Of two tools with one name the first counts, as it does in the catalog.
-    pub(super) fn of(listing: &'a Listing) -> Self {
-        let named = listing.tools.iter().rev().filter_map(|definition| {
-            declared_risk(definition).map(|(name, kind)| (name, (kind, &**definition)))
-        });
-        Self(named.collect())
-    }
-}
-
 impl<T> Versioned<T> {
     fn of(tools: impl IntoIterator<Item = (String, T)>) -> Self {
         Self { version: VERSION, tools: tools.into_iter().collect() }
@@ -240,20 +231,11 @@ impl<T> Versioned<T> {
 }
 
 impl Remembered {
-    fn approving((kind, definition): &(Risk, &RawValue)) -> Self {
+    fn approving((kind, definition): &Definition<'_>) -> Self {
         Self { kind: *kind, approved: Some(fingerprint(definition)) }
     }
 
     fn approves(&self, definition: &RawValue) -> bool {
         self.approved == Some(fingerprint(definition))
     }
-}
-
-/// Servers built on hash maps order their keys anew at each start, which is no change.
-fn fingerprint(definition: &RawValue) -> String {
-    let Ok(mut value) = serde_json::from_str::<Value>(definition.get()) else {
-        return digest([definition.get()]);
-    };
-    value.sort_all_objects();
-    digest([value.to_string()])
 }

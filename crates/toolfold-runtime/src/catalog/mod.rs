@@ -4,6 +4,7 @@
 //! one profile can see.
 
 mod approvals;
+mod definitions;
 mod fetch;
 mod offers;
 mod prepared;

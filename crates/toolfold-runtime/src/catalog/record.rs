@@ -92,6 +92,12 @@ impl Fetched {
         (record.version == VERSION).then_some(Self { record, listing: bytes })
     }
 
+    /// Marks the catalog as stale, so that it is fetched again if it is never completed.
+    pub(super) fn unfinished(mut self) -> Self {
+        self.record.fetched_at = 0;
+        self
+    }
+
     pub(crate) fn encode(&self) -> Vec<u8> {
         // Raw members may be pretty-printed, and there a line end is only white space.
         [to_json(&self.record).replace('\n', " ").as_bytes(), b"\n", &self.listing].concat()

@@ -7,7 +7,8 @@ use toolfold_core::{Listing, Rules, Server};
 
 use super::{
     ApprovalError, Change, Fetched, Record,
-    approvals::{Approvals, Definitions},
+    approvals::Approvals,
+    definitions::{Definitions, OWN_TEXT, withhold_own_text},
     prepared::{self, PreparedFile},
 };
 use crate::{
@@ -193,7 +194,7 @@ impl Source {
         {
             servers
         } else {
-            let Some(listing) = fetched.parse_listing() else { return Ok(None) };
+            let Some(mut listing) = fetched.parse_listing() else { return Ok(None) };
             let definitions = Definitions::of(&listing);
             let approvals = self.approvals().note(&definitions).await?;
             inputs = inputs_with(&approvals);
@@ -207,6 +208,9 @@ impl Source {
                     &mut restricted,
                 )?;
                 variants.push((profile.clone(), restricted, file(rules)));
+            }
+            if variants.iter().any(|(_, rules, _)| rules.held.contains(OWN_TEXT)) {
+                withhold_own_text(&mut listing);
             }
             prepare(name.clone(), listing, variants, inputs.clone()).await
         };
@@ -224,7 +228,7 @@ impl Source {
         Ok(self.store.get(&self.catalog_key()).await?.and_then(Fetched::decode))
     }
 
-    async fn stored_listing(&self) -> Result<Listing, ApprovalError> {
+    pub(super) async fn stored_listing(&self) -> Result<Listing, ApprovalError> {
         let listing = self.stored().await?.and_then(|fetched| fetched.parse_listing());
         listing.ok_or_else(|| ApprovalError::NoCatalog(self.config.name.clone()))
     }

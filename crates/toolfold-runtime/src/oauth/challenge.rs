@@ -5,8 +5,8 @@ use std::{sync::Arc, time::Duration};
 use rmcp::transport::auth::WWWAuthenticateParams;
 use serde::{Deserialize, Serialize};
 use toolfold_wire::{
-    Host, Notification, Object, Revision,
-    upstream::{Call, Connection, Failure, Listener, Options},
+    Host, Object, Revision,
+    upstream::{Call, Connection, Failure, Options},
 };
 
 use super::{Account, LoginError, error::printable, vault::to_json};
@@ -33,8 +33,6 @@ pub(super) struct Challenge {
     pub(super) is_step_up: bool,
 }
 
-struct Deaf;
-
 impl Challenge {
     pub(super) fn parse(header: &str, account: &Account) -> Self {
         let params = WWWAuthenticateParams::parse(header, &account.resource);
@@ -59,7 +57,7 @@ impl Challenge {
             is_shared: false,
             start_timeout: PROBE_TIMEOUT,
             max_message_bytes: whole.max_message_bytes,
-            listener: Arc::new(Deaf),
+            listener: Arc::new(()),
         };
         let listing = async {
             let connection = Connection::open(&endpoint, &options).await?;
@@ -118,10 +116,4 @@ pub(super) fn union(scopes: impl IntoIterator<Item = String>) -> Vec<String> {
 
 fn key(account: &Account) -> Key {
     Key::cache(format!("challenges/{}.json", account.id))
-}
-
-impl Listener for Deaf {
-    fn notified(&self, _: Notification) {}
-
-    fn printed(&self, _: &str) {}
 }

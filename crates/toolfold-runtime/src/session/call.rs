@@ -124,7 +124,11 @@ impl Session {
             Err(_) if is_listed => return Ok(()),
             lease => lease?,
         };
-        if let (Err(reason), false) = (lease.list().await, is_listed) {
+        let is_known = self.view().catalog.resolve(name, via).is_ok();
+        if !is_known
+            && let Err(reason) = lease.list().await
+            && !is_listed
+        {
             return Err(CallError::Unavailable { server: source.config.name.clone(), reason });
         }
         if let Ok(tool) = self.view().catalog.resolve(name, via) {

@@ -62,8 +62,10 @@ pub(super) async fn send(
     if goes_again {
         outcome = Box::pin(held.connection.call(call)).await;
     }
-    if let Ok(_) | Err(Failure::Answered(_)) = outcome {
-        held.answered();
+    match outcome {
+        Ok(_) | Err(Failure::Answered(_)) => held.answered(),
+        Err(Failure::TimedOut(_)) => held.timed_out(),
+        Err(_) => {}
     }
     outcome.map_err(|failure| describe(held.upstream(), failure))
 }
@@ -72,10 +74,10 @@ pub(super) fn describe(upstream: &Upstream, failure: Failure) -> CallError {
     let source = upstream.source();
     let (server, reason) = (source.config.name.clone(), upstream.explain(&failure));
     match failure {
-        Failure::Answered(error) => {
-            let hidden = source.config.secrets.hide_credentials(error.json().text()).into_owned();
-            Object::parse(hidden).map_or_else(|_| RpcError::internal(reason), RpcError::from).into()
-        }
+        Failure::Answered(error) => upstream
+            .without_credentials(&error.json())
+            .map_or_else(|| RpcError::internal(reason), RpcError::from)
+            .into(),
         Failure::Unanswered(_) => CallError::Unfinished { server, reason },
         _ if failure.leaves_outcome_unknown() => CallError::OutcomeUnknown { server, reason },
         _ => CallError::Unavailable { server, reason },

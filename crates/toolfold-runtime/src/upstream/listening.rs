@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::broadcast;
 use toolfold_core::{Risk, clean_line};
 use toolfold_wire::{
-    Json, Notification,
+    Json, Notification, Object,
     upstream::{Connection, Failure, Listener},
 };
 
@@ -163,6 +163,11 @@ impl Listener for Ear {
             }
             _ => {}
         }
+    }
+
+    fn masked(&self, params: Object) -> Object {
+        let masked = |upstream: Arc<Upstream>| upstream.without_credentials(&params.text());
+        self.0.upgrade().and_then(masked).unwrap_or_default()
     }
 
     fn printed(&self, line: &str) {

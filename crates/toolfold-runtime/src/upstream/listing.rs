@@ -17,7 +17,7 @@ use toolfold_wire::{
 };
 
 use super::{Lease, Upstream, Users};
-use crate::catalog::{Snapshot, fetch};
+use crate::catalog::{Fetched, Snapshot, fetch};
 
 /// Some servers announce a change during every listing. The pause after an announcement that
 /// changed nothing doubles between these, and past the longest it is left to the next request.
@@ -31,6 +31,8 @@ pub(super) struct Listing {
     /// When the server last announced a change that no listing has begun to cover.
     announced: Mutex<Option<Instant>>,
     is_following: AtomicBool,
+    /// A listing has the tools, and still waits for prompts or resources.
+    tools_known: tokio::sync::Notify,
     /// The host that the server was started for, whose capabilities may decide what it lists.
     host: Mutex<Option<Host>>,
     /// What the server lists for one caller of a gateway, where that differs from the stored catalog.
@@ -99,19 +101,20 @@ impl Upstream {
             || self.source().config.identity_header.is_some()
     }
 
-    /// The listing goes on by itself if the caller stops waiting for it.
+    /// Waits for the tools, by which the first call is judged. The rest of the listing goes on by itself.
     pub(super) async fn list_on_start(self: &Arc<Self>, connection: &Arc<Connection>, host: Host) {
         *self.listing.host.lock() = Some(host);
         if !self.keeps_own_catalog(connection) {
             return;
         }
+        let tools_known = self.listing.tools_known.notified();
         let (done, is_done) = tokio::sync::oneshot::channel::<()>();
         let (upstream, connection, hold) = (self.clone(), connection.clone(), self.hold());
         *self.listing.task.lock() = Some(AbortOnDropHandle::new(tokio::spawn(async move {
             upstream.list_since(Instant::now(), &connection).await.ok();
             drop((hold, done));
         })));
-        is_done.await.ok();
+        tokio::select! { _ = is_done => {}, () = tools_known => {} }
     }
 
     /// Takes a `list_changed`. A burst of them costs one or two listings.
@@ -141,18 +144,31 @@ impl Upstream {
         let outcome = self.list(connection).await;
         self.listing.announced.lock().take_if(|announced| *announced <= began);
         self.set_trouble(outcome.clone().err());
-        if let Some(engine) = self.engine.upgrade().filter(|_| outcome == Ok(true)) {
-            engine.catalogs_changed();
-        }
         *last = Some((began, outcome.clone()));
         outcome
     }
 
     async fn list(&self, connection: &Connection) -> Outcome {
-        let host = self.host();
-        let fetched = fetch(connection, &self.source().config, &host).await;
-        let (source, mut fetched) =
-            (self.source(), fetched.map_err(|failure| self.explain(&failure))?);
+        let (source, host) = (self.source(), self.host());
+        let earlier = Some(&*source).filter(|_| !matches!(self.users, Users::Caller(_)));
+        let on_tools = |fetched| async {
+            self.take_up(fetched).await.ok();
+            self.listing.tools_known.notify_waiters();
+        };
+        let fetched = fetch(connection, &source.config, &host, earlier, on_tools).await;
+        self.take_up(fetched.map_err(|failure| self.explain(&failure))?).await
+    }
+
+    async fn take_up(&self, fetched: Fetched) -> Outcome {
+        let has_changed = self.keep(fetched).await?;
+        if let Some(engine) = self.engine.upgrade().filter(|_| has_changed) {
+            engine.catalogs_changed();
+        }
+        Ok(has_changed)
+    }
+
+    async fn keep(&self, mut fetched: Fetched) -> Outcome {
+        let source = self.source();
         if let Some(bearer) = self.bearer() {
             fetched.record.is_under_login = bearer.token().await.is_some();
         }

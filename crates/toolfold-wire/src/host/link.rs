@@ -111,7 +111,9 @@ impl Link {
             return self.service.notified(notification);
         }
         let in_flight = self.in_flight.lock();
-        if let Some(work) = notification.params.get("requestId").and_then(|id| in_flight.get(id)) {
+        if let Some(work) =
+            notification.params.get("requestId").and_then(|id| in_flight.get(&respelled(id)))
+        {
             work.abort();
         }
     }
@@ -163,12 +165,13 @@ impl Link {
             let why = format_args!("{MAX_IN_FLIGHT} requests are in flight, which is the limit.");
             return Err(RpcError::internal(why));
         }
+        let id = respelled(id);
         let Entry::Vacant(slot) = in_flight.entry(id.clone()) else {
             let why = "A request with this id is still in flight.";
             return Err(RpcError::new(RpcError::INVALID_REQUEST, why));
         };
         slot.insert(abort);
-        Ok(InFlight { link: self.clone(), id: id.clone() })
+        Ok(InFlight { link: self.clone(), id })
     }
 
     async fn dispatch(&self, request: Request, outbox: Outbox) -> Result<Object, RpcError> {
@@ -261,4 +264,9 @@ fn for_session(result: Object) -> Object {
         }
         _ => result,
     }
+}
+
+/// One string can be written with different escapes.
+fn respelled(id: &Json) -> Json {
+    id.as_str().map_or_else(|| id.clone(), |text| Json::of(&text))
 }

@@ -26,8 +26,8 @@ pub enum Failure {
         /// The `WWW-Authenticate` header, or nothing.
         challenge: String,
     },
-    /// An HTTP error without a JSON-RPC one.
-    #[error("it answered HTTP {status} {excerpt}")]
+    /// An HTTP response without a JSON-RPC answer.
+    #[error("it gave no MCP answer, but HTTP {status} {excerpt}")]
     Status {
         /// The status code.
         status: u16,
@@ -53,7 +53,8 @@ impl Failure {
     pub fn leaves_outcome_unknown(&self) -> bool {
         match self {
             Self::Broken(_) | Self::TimedOut(_) | Self::Unreadable(_) => true,
-            Self::Status { status, .. } => *status >= 500,
+            // Only a redirect or a client error says that the request was turned away.
+            Self::Status { status, .. } => !(300..500).contains(status),
             _ => false,
         }
     }

@@ -78,11 +78,19 @@ pub trait Credentials: Send + Sync {
 /// Hears what an upstream says outside any request.
 pub trait Listener: Send + Sync {
     /// A changed list, an updated resource, a task's status, or anything else unasked for.
-    fn notified(&self, notification: Notification);
+    fn notified(&self, _: Notification) {}
 
     /// A line of the process's stderr, or of its stdout that is no message.
-    fn printed(&self, line: &str);
+    fn printed(&self, _line: &str) {}
+
+    /// A log message as the host may see it.
+    fn masked(&self, params: Object) -> Object {
+        params
+    }
 }
+
+/// Hears nothing.
+impl Listener for () {}
 
 /// How to open a [`Connection`].
 #[derive(Clone)]

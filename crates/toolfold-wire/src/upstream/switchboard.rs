@@ -58,6 +58,8 @@ struct Pending {
 
 struct Question {
     owner: Option<u64>,
+    /// False where the owner was one of several that it might have been.
+    is_owner_certain: bool,
     _asking: AbortOnDropHandle<()>,
 }
 
@@ -125,7 +127,9 @@ impl Switchboard {
     /// Takes what the transport has read. `stream` is the request whose own stream carried it.
     pub(super) async fn deliver(self: &Arc<Self>, bytes: Bytes, stream: Option<u64>) {
         let Some(batch) = Message::parse_batch(&bytes) else {
-            let message = Message::parse(bytes.clone());
+            // A banner without a line end runs into the message after it.
+            let start = memchr::memchr(b'{', &bytes).unwrap_or_default();
+            let message = Message::parse(bytes.slice(start..));
             if message.as_ref().is_err_and(|malformed| !malformed.is_response) {
                 self.listener
                     .printed(&String::from_utf8_lossy(&bytes[..bytes.len().min(NOISE_BYTES)]));
@@ -144,8 +148,12 @@ impl Switchboard {
     ) {
         match message {
             Ok(Message::Response(Response { id, outcome })) => {
-                // An HTTP server that could not read the id still answers on the request's stream.
-                if let Some(id) = read_id(&id).or(stream) {
+                // A server that could not read the id still answers on the request's stream, or
+                // can only mean the one request that there is.
+                let is_unparsed =
+                    outcome.as_ref().is_err_and(|it| it.code() == RpcError::PARSE_ERROR);
+                let only_pending = || self.state.lock().only_pending().filter(|_| is_unparsed);
+                if let Some(id) = read_id(&id).or(stream).or_else(only_pending) {
                     self.finish(id, outcome.map_err(Failure::Answered));
                 }
             }
@@ -205,7 +213,7 @@ impl Switchboard {
         }
     }
 
-    async fn relay(&self, notification: Notification, stream: Option<u64>) {
+    async fn relay(&self, mut notification: Notification, stream: Option<u64>) {
         match &*notification.method {
             "notifications/progress" => {
                 let token = notification.params.get("progressToken");
@@ -216,6 +224,7 @@ impl Switchboard {
             }
             "notifications/message" | "notifications/elicitation/complete" => {
                 let (_, host) = self.owner(&self.state.lock(), stream);
+                notification.params = self.listener.masked(notification.params);
                 host.notify(notification).await;
             }
             "notifications/cancelled" => {
@@ -252,7 +261,10 @@ impl Switchboard {
             }
             state.questions.remove(&id);
         });
-        state.questions.insert(key, Question { owner, _asking: AbortOnDropHandle::new(asking) });
+        let is_owner_certain = owner == stream || owner == state.only_pending();
+        let question =
+            Question { owner, is_owner_certain, _asking: AbortOnDropHandle::new(asking) };
+        state.questions.insert(key, question);
     }
 
     /// On stdio nothing says which request a question or log message belongs to. All requests on
@@ -266,6 +278,11 @@ impl Switchboard {
 }
 
 impl State {
+    fn only_pending(&self) -> Option<u64> {
+        let mut hosted = self.pending.iter().filter(|(_, pending)| pending.host.is_some());
+        hosted.next().filter(|_| hosted.next().is_none()).map(|(id, _)| *id)
+    }
+
     fn remove(&mut self, id: u64) -> Option<Pending> {
         let pending = self.pending.remove(&id)?;
         if let Some(token) = &pending.progress_token {
@@ -296,15 +313,24 @@ impl Ticket<'_> {
 
 impl Drop for Ticket<'_> {
     fn drop(&mut self) {
-        let was_pending = self.switchboard.state.lock().remove(self.id).is_some();
-        if was_pending && self.announces_cancellation {
+        let mut state = self.switchboard.state.lock();
+        if state.remove(self.id).is_none() {
+            return;
+        }
+        let is_moot =
+            |question: &mut Question| question.is_owner_certain && question.owner == Some(self.id);
+        for (id, _) in state.questions.extract_if(|_, question| is_moot(question)) {
+            let outcome = Err(RpcError::internal("The request was cancelled."));
+            self.switchboard.outgoing.try_send(Response { id, outcome }.into()).ok();
+        }
+        if self.announces_cancellation {
             let cancellation = Notification::cancelling(Json::of(&self.id));
             self.switchboard.outgoing.try_send(cancellation.into()).ok();
         }
     }
 }
 
-/// Our ids are numbers, which some servers send back as strings.
+/// Our ids are whole numbers, which some servers send back as strings or with a fraction.
 fn read_id(id: &Json) -> Option<u64> {
-    id.text().trim_matches('"').parse().ok()
+    id.text().trim_matches('"').trim_end_matches(".0").parse().ok()
 }

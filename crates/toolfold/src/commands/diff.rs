@@ -66,7 +66,10 @@ fn heading(server: &str, change: &Change, is_reviewed: bool) -> String {
         }
         None => String::new(),
     };
-    terminal::safe(&format!("{server}__{} {what}{consequence}", change.tool.escape_debug()))
+    terminal::safe(&match &*change.tool {
+        "" => format!("What {server} says of itself {what}{consequence}"),
+        tool => format!("{server}__{} {what}{consequence}", tool.escape_debug()),
+    })
 }
 
 fn print_difference(change: &Change) -> std::io::Result<()> {

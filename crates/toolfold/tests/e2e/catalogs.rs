@@ -215,3 +215,23 @@ fn groups_of_the_draft_extension_are_fetched_and_a_cycle_ends() {
     assert!(refunds.contains("s__echo") && !refunds.contains("s__charge"), "{refunds}");
     host.call("s__echo", json!({})).success();
 }
+
+#[test]
+fn what_a_failed_page_would_have_held_is_kept_from_the_last_catalog() {
+    let mut rig = Rig::new();
+    rig.config["mode"] = json!("flat");
+    let upstream = rig.server("s", paged(|cursor| json!((cursor == "first").then_some("second"))));
+    rig.sync();
+    upstream.rescript(
+        Script::default()
+            .answering("tools/list", json!({"tools": [tool("fresh")], "nextCursor": "second"}))
+            .hooked(|it| {
+                it.params()
+                    .get("cursor")
+                    .inspect(|_| it.refuse(json!({"code": 1, "message": "Busy"})))
+                    .is_some()
+            }),
+    );
+    assert_mentions(&rig.run(&["sync"]).stderr, &["partial", "Busy"]);
+    assert_eq!(rig.host().tool_names(), ["s__fresh", "s__at_first", "s__at_second"]);
+}

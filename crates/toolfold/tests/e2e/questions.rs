@@ -189,3 +189,14 @@ fn log_messages_follow_the_hosts_level() {
         assert_eq!(logged, [json!({"level": "error", "data": {"n": 1}})]);
     }
 }
+
+#[test]
+fn cancelling_a_call_withdraws_its_question() {
+    let (_rig, mut host, upstream) = pair(Era::Handshake, Era::Handshake);
+    let id = host.send_call("s__work", json!({}));
+    upstream.next("tools/call").ask("q", "roots/list", json!({}));
+    let question = host.next("roots/list");
+    host.notify("notifications/cancelled", json!({"requestId": id}));
+    assert_eq!(host.next("notifications/cancelled")["params"]["requestId"], question["id"]);
+    assert_eq!(upstream.next("").json["error"]["code"], -32603);
+}

@@ -197,3 +197,13 @@ fn requests_piped_in_are_answered_before_the_proxy_exits() {
     });
     assert_eq!(host.close().iter().map(|it| &it["id"]).collect::<Vec<_>>(), [id]);
 }
+
+#[test]
+fn a_server_that_has_stopped_answering_is_restarted() {
+    let mut rig = Rig::new();
+    let upstream = rig.server_with("s", Script::default(), json!({"timeoutSeconds": 1}));
+    let mut host = rig.sync().host();
+    (0..3).for_each(|_| drop(host.call("s__work", json!({})).failure()));
+    assert_eq!(upstream.starts(), 2);
+    assert_mentions(&host.call("s__echo", json!({})).success(), &["was restarted"]);
+}

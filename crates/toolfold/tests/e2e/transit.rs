@@ -237,3 +237,33 @@ fn a_malformed_message_gets_an_error_and_the_proxy_goes_on() {
         json!([{"jsonrpc": "2.0", "id": "h", "result": {}}])
     );
 }
+
+#[test]
+fn an_answer_is_found_behind_a_banner_or_under_an_odd_id() {
+    let mut rig = Rig::new();
+    let upstream = rig.server("s", Script::default());
+    let mut host = rig.sync().host();
+    for (line, member) in [
+        (r#"loading...{"jsonrpc":"2.0","id":ID,"result":{}}"#, "result"),
+        (r#"{"id":ID.0,"result":{},"error":null}"#, "result"),
+        (r#"{"jsonrpc":"2.0","id":"ID","result":{}}"#, "result"),
+        (r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"?"}}"#, "error"),
+    ] {
+        let (id, call) = (host.send_call("s__work", json!({})), upstream.next("tools/call"));
+        call.write(line.replace("ID", &call.json["id"].to_string()));
+        assert!(host.receive(id).json[member].is_object(), "{line}");
+    }
+}
+
+#[test]
+fn calls_to_a_server_that_is_starting_keep_their_order() {
+    let mut rig = Rig::new();
+    let upstream = rig.server("s", Script::default());
+    let mut host = rig.sync().host();
+    let ids: Vec<_> =
+        (0..20).map(|number| host.send_call("s__echo", json!({"number": number}))).collect();
+    ids.into_iter().for_each(|id| drop(host.receive(id)));
+    let order: Vec<_> =
+        upstream.seen("tools/call").iter().map(|it| it["arguments"]["number"].clone()).collect();
+    assert_eq!(order, Vec::from_iter(0..20));
+}

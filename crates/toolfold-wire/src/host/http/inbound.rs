@@ -143,5 +143,5 @@ fn adopt_trace_context(request: &mut Request, headers: &HeaderMap) {
             meta.set(name, Json::of(value));
         }
     }
-    request.params.set_object("_meta", meta);
+    request.params.set("_meta", meta);
 }

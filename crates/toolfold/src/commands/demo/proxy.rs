@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 use toolfold_runtime::{Home, config::DEFAULT_MAX_MESSAGE_BYTES};
 use toolfold_wire::{
-    Host, Json, Notification, Object,
-    upstream::{Call, Connection, Endpoint, Listener, Options, Program},
+    Host, Json, Object,
+    upstream::{Call, Connection, Endpoint, Options, Program},
 };
 
 /// The example server's key in the config, and so the start of its tools' ids.
@@ -17,9 +17,6 @@ pub(super) const SERVER: &str = "stack";
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) struct Proxy(Connection);
-
-/// The proxy's log would only clutter the demo. A failure quotes the end of it.
-struct Deaf;
 
 impl Proxy {
     /// Sets Toolfold up in `folder` as a user would, with a config and `toolfold sync`, and starts it.
@@ -46,7 +43,7 @@ impl Proxy {
             is_shared: false,
             start_timeout: PATIENCE,
             max_message_bytes: DEFAULT_MAX_MESSAGE_BYTES,
-            listener: Arc::new(Deaf),
+            listener: Arc::new(()),
         };
         let opened = Connection::open(&Endpoint::Process(serve), &options).await;
         Ok(Proxy(opened.context("cannot start the proxy")?))
@@ -80,10 +77,4 @@ impl Proxy {
         let answer = self.0.call(Call::new(method, params, &Host::ordinary(), PATIENCE)).await;
         answer.with_context(|| format!("the proxy failed at {method}"))
     }
-}
-
-impl Listener for Deaf {
-    fn notified(&self, _: Notification) {}
-
-    fn printed(&self, _: &str) {}
 }

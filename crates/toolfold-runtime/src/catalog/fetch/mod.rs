@@ -1,19 +1,18 @@
 //! Asks a running upstream for everything that it offers.
 
-use std::{
-    collections::{HashSet, VecDeque},
-    time::Duration,
-};
+mod groups;
+
+use std::{collections::HashSet, pin::pin, time::Duration};
 
 use serde_json::value::RawValue;
 use tokio::time::Instant;
-use toolfold_core::{DeclaredGroup, Listing, clean_line};
+use toolfold_core::{Listing, clean_line};
 use toolfold_wire::{
     GROUPS_EXTENSION, Host, Json, Object, RpcError,
     upstream::{Call, Connection, Failure},
 };
 
-use super::{Fetched, record::Lists};
+use super::{Fetched, Source, record::Lists};
 use crate::ServerConfig;
 
 /// The largest real server has 1,274 tools. At ten a page, this is eighty times that.
@@ -21,60 +20,46 @@ const MAX_PAGES: usize = 10_000;
 const MAX_ITEMS: usize = 100_000;
 /// All the pages of one server together. The largest real catalog is 3 MB.
 const MAX_BYTES: usize = 256 << 20;
-const MAX_GROUPS: usize = 2_000;
 /// For all the pages of one server, unless its own time-out is shorter than a page's share.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 /// For each page of the lists besides the tools, which some servers declare and never answer.
 const SIDE_LIST_TIMEOUT: Duration = Duration::from_secs(10);
+/// If those lists take longer, the tools are put to use without them.
+const SIDE_LIST_GRACE: Duration = Duration::from_millis(300);
 
-/// Fails only if not even the first page of tools can be had. Anything else is a warning.
-pub(crate) async fn fetch(
+/// Fails only if not even the first page of tools can be had. Anything else is a warning, and what
+/// could not be listed is kept from the `earlier` catalog. If prompts or resources are slow to
+/// come, `on_tools` gets a catalog with the new tools meanwhile.
+pub(crate) async fn fetch<Using: Future<Output = ()>>(
     connection: &Connection,
     config: &ServerConfig,
     host: &Host,
+    earlier: Option<&Source>,
+    on_tools: impl FnOnce(Fetched) -> Using,
 ) -> Result<Fetched, Failure> {
-    let greeting = connection.greeting();
     let deadline = Instant::now() + TIME_LIMIT;
     let mut fetcher =
         Fetcher { connection, config, host, deadline, bytes: 0, warnings: Vec::new() };
-    let mut listing = Listing {
-        title: greeting.title.clone(),
-        description: greeting.description.clone(),
-        instructions: greeting.instructions.clone(),
-        ..Listing::default()
+    let mut grouped = Contents::default();
+    let listing = fetcher.listing(&mut grouped, earlier).await?;
+    let earlier = earlier.and_then(|source| Some(source.snapshot().record.as_ref()?.lists.clone()));
+    let catalog = |lists, warnings| {
+        Fetched::new(connection.greeting().clone(), &listing, lists, warnings, &config.secrets)
+            .map_err(|error| {
+                Failure::NotDelivered(format!("its catalog cannot be stored: {error}"))
+            })
     };
-    // Some servers have tools without declaring them, so every one is asked.
-    let tool_pages = match fetcher.pages("tools/list", "tools", config.timeout).await {
-        Err(Failure::Answered(error))
-            if !greeting.declares("/tools") || error.code() == RpcError::METHOD_NOT_FOUND =>
-        {
-            Pages::default()
+    let lists = {
+        let mut side_lists = pin!(fetcher.lists(grouped, earlier.clone().unwrap_or_default()));
+        match tokio::time::timeout(SIDE_LIST_GRACE, &mut side_lists).await {
+            Ok(lists) => lists,
+            Err(_slow) => {
+                on_tools(catalog(earlier.unwrap_or_default(), Vec::new())?.unfinished()).await;
+                side_lists.await
+            }
         }
-        outcome => outcome?,
     };
-    listing.tool_summaries =
-        Some(&tool_pages.summaries).filter(|it| !it.is_empty()).map(|it| it.text().to_raw());
-    let mut contents = Contents { tools: tool_pages.items, ..Contents::default() };
-    if greeting.declares("/prompts") {
-        contents.prompts = fetcher.side_list("prompts/list", "prompts").await;
-    }
-    let mut templates = Vec::new();
-    if greeting.declares("/resources") {
-        contents.resources = fetcher.side_list("resources/list", "resources").await;
-        templates = fetcher.side_list("resources/templates/list", "resourceTemplates").await;
-    }
-    if greeting.has_extension(GROUPS_EXTENSION) {
-        listing.groups = fetcher.groups(&mut contents).await;
-    }
-    contents.tools.retain(|tool| fetcher.can_call(tool));
-    listing.tools = distinct(contents.tools);
-    let lists = Lists {
-        prompts: distinct(contents.prompts),
-        resources: distinct(contents.resources),
-        resource_templates: distinct(templates),
-    };
-    Fetched::new(greeting.clone(), &listing, lists, fetcher.warnings, &config.secrets)
-        .map_err(|error| Failure::NotDelivered(format!("its catalog cannot be stored: {error}")))
+    catalog(lists, fetcher.warnings)
 }
 
 struct Fetcher<'a> {
@@ -90,6 +75,7 @@ struct Fetcher<'a> {
 struct Pages {
     items: Vec<Json>,
     summaries: Object,
+    is_partial: bool,
 }
 
 #[derive(Default)]
@@ -97,9 +83,75 @@ struct Contents {
     tools: Vec<Json>,
     prompts: Vec<Json>,
     resources: Vec<Json>,
+    is_partial: bool,
 }
 
 impl Fetcher<'_> {
+    async fn listing(
+        &mut self,
+        grouped: &mut Contents,
+        earlier: Option<&Source>,
+    ) -> Result<Listing, Failure> {
+        let greeting = self.connection.greeting();
+        // Some servers have tools without declaring them, so every one is asked.
+        let mut pages = match self.pages("tools/list", "tools", self.config.timeout).await {
+            Err(Failure::Answered(error))
+                if !greeting.declares("/tools") || error.code() == RpcError::METHOD_NOT_FOUND =>
+            {
+                Pages::default()
+            }
+            outcome => outcome?,
+        };
+        let mut groups = Vec::new();
+        if greeting.has_extension(GROUPS_EXTENSION) {
+            groups = self.groups(grouped).await;
+        }
+        pages.items.append(&mut grouped.tools);
+        pages.items.retain(|tool| self.can_call(tool));
+        if let Some(earlier) = earlier.filter(|_| pages.is_partial || grouped.is_partial) {
+            let listed: HashSet<_> = pages.items.iter().filter_map(name_of).collect();
+            let known = earlier.stored_listing().await.unwrap_or_default().tools;
+            let known = known.iter().map(|tool| Json::from(&**tool));
+            pages
+                .items
+                .extend(known.filter(|tool| name_of(tool).is_some_and(|it| !listed.contains(&it))));
+        }
+        Ok(Listing {
+            title: greeting.title.clone(),
+            description: greeting.description.clone(),
+            instructions: greeting.instructions.clone(),
+            tools: distinct(pages.items),
+            tool_summaries: Some(pages.summaries)
+                .filter(|it| !it.is_empty())
+                .map(|it| it.text().to_raw()),
+            groups,
+        })
+    }
+
+    async fn lists(&mut self, grouped: Contents, mut lists: Lists) -> Lists {
+        let Lists { prompts, resources, resource_templates } = &mut lists;
+        for (list, capability, method, member, from_groups) in [
+            (prompts, "/prompts", "prompts/list", "prompts", grouped.prompts),
+            (resources, "/resources", "resources/list", "resources", grouped.resources),
+            (
+                resource_templates,
+                "/resources",
+                "resources/templates/list",
+                "resourceTemplates",
+                Vec::new(),
+            ),
+        ] {
+            let mut pages = Pages::default();
+            if self.connection.greeting().declares(capability) {
+                pages = self.side_list(method, member).await;
+            }
+            if !pages.is_partial || list.is_empty() {
+                *list = distinct([pages.items, from_groups].concat());
+            }
+        }
+        lists
+    }
+
     async fn pages(
         &mut self,
         method: &str,
@@ -143,57 +195,20 @@ impl Fetcher<'_> {
             params = Object::new().with("cursor", cursor.clone());
         };
         self.warn(format_args!("its list of {member} is partial: {cause}"));
-        Ok(pages)
+        Ok(Pages { is_partial: true, ..pages })
     }
 
-    async fn side_list(&mut self, method: &str, member: &str) -> Vec<Json> {
+    async fn side_list(&mut self, method: &str, member: &str) -> Pages {
         match self.pages(method, member, self.config.timeout.min(SIDE_LIST_TIMEOUT)).await {
-            Ok(pages) => return pages.items,
-            Err(Failure::Answered(error)) if error.code() == RpcError::METHOD_NOT_FOUND => {}
-            Err(failure) => self.warn(format_args!("its {member} were not listed: {failure}")),
-        }
-        Vec::new()
-    }
-
-    /// Walks the groups extension's tree. What a group holds is in no other list.
-    async fn groups(&mut self, contents: &mut Contents) -> Vec<DeclaredGroup> {
-        let top_level = self.side_list("groups/list", "groups").await;
-        let mut waiting: VecDeque<_> = top_level.into_iter().map(|group| (group, None)).collect();
-        let (mut groups, mut seen) = (Vec::new(), HashSet::new());
-        while let Some((group, parent)) = waiting.pop_front() {
-            let group = group.as_object().unwrap_or_default();
-            let Some(name) = group.decode::<String>("name").filter(|it| seen.insert(it.clone()))
-            else {
-                continue;
-            };
-            if groups.len() >= MAX_GROUPS {
-                self.warn(format_args!("its groups are partial: the limit is {MAX_GROUPS}"));
-                break;
+            Ok(pages) => pages,
+            Err(Failure::Answered(error)) if error.code() == RpcError::METHOD_NOT_FOUND => {
+                Pages::default()
             }
-            let params = Object::new().with("name", Json::of(&name));
-            let got = match self.request("groups/get", params, self.config.timeout).await {
-                Ok(got) => got,
-                Err(failure) => {
-                    self.warn(format_args!("its group {name} was not listed: {failure}"));
-                    continue;
-                }
-            };
-            let held = got.object("contents").unwrap_or_default();
-            let list = |member| held.get(member).and_then(Json::as_array).unwrap_or_default();
-            waiting.extend(list("groups").into_iter().map(|child| (child, Some(name.clone()))));
-            contents.tools.extend(list("tools"));
-            contents.prompts.extend(list("prompts"));
-            contents.resources.extend(list("resources"));
-            groups.push(DeclaredGroup {
-                summary: group.decode("description").or_else(|| group.decode("title")),
-                instructions: got.decode("instructions"),
-                tools: list("tools").iter().filter_map(name_of).collect(),
-                keywords: Vec::new(),
-                name,
-                parent,
-            });
+            Err(failure) => {
+                self.warn(format_args!("its {member} were not listed: {failure}"));
+                Pages { is_partial: true, ..Pages::default() }
+            }
         }
-        groups
     }
 
     async fn request(

@@ -1,5 +1,7 @@
 //! The life of one connection to one server.
 
+mod lease;
+
 use std::{
     sync::{Arc, Weak},
     time::Duration,
@@ -13,10 +15,12 @@ use tokio::{
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use toolfold_core::{Risk, clean_line};
 use toolfold_wire::{
-    Host, Notification, Revision,
+    Host, Json, Notification, Object, Revision,
     upstream::{Connection, Failure, Options},
 };
 
+use self::lease::Hold;
+pub(crate) use self::lease::Lease;
 use super::{Users, backoff::Backoff, endpoint, listening::Listening, listing::Listing};
 use crate::{Endpoint, catalog::Source, engine::Shared, oauth::Bearer};
 
@@ -24,7 +28,7 @@ use crate::{Endpoint, catalog::Source, engine::Shared, oauth::Bearer};
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 /// A call waits out a pause this short, and is refused at once during a longer one.
 const BEARABLE_PAUSE: Duration = Duration::from_secs(1);
-/// How long a first call waits for the server's fresh catalog, and for it to take in the roots.
+/// How long a first call waits for the server to take in subscriptions and roots.
 const WARM_UP_LIMIT: Duration = Duration::from_secs(3);
 /// For a server that has only been read from, and so should hold nothing of value.
 const DEFAULT_IDLE: Duration = Duration::from_secs(600);
@@ -49,20 +53,9 @@ pub(crate) struct Upstream {
     /// Has the idle timer look at the state again.
     reconsider: Arc<Notify>,
     call_slots: Option<Arc<Semaphore>>,
+    /// Is fair, so that calls that wait for a start go out in the order in which they came.
+    waiting_line: tokio::sync::Mutex<()>,
     stopping: TaskTracker,
-}
-
-/// Keeps a server running, and its idle timer from starting.
-pub(crate) struct Lease {
-    pub(crate) connection: Arc<Connection>,
-    hold: Hold,
-    turn: Option<OwnedSemaphorePermit>,
-}
-
-/// Counts a lease from the moment that it is asked for.
-pub(super) struct Hold {
-    upstream: Arc<Upstream>,
-    since: Instant,
 }
 
 type Started = Result<Arc<Connection>, String>;
@@ -76,6 +69,8 @@ struct State {
     /// A run that had served requests has ended, and the model has not been told.
     has_lost_state: bool,
     backoff: Backoff,
+    /// When each of this run's calls timed out, since its last answer.
+    timeouts: Vec<Instant>,
     trouble: Option<String>,
     /// An old server that hung on the probe is not probed again.
     revision: Option<Revision>,
@@ -111,6 +106,7 @@ impl Upstream {
             served: None,
             has_lost_state: false,
             backoff: Backoff::default(),
+            timeouts: Vec::new(),
             trouble: None,
             revision: None,
             process_slot: None,
@@ -124,6 +120,7 @@ impl Upstream {
             state: Mutex::new(state),
             reconsider: Arc::default(),
             call_slots: source.config.max_concurrent_calls.map(slots),
+            waiting_line: tokio::sync::Mutex::default(),
             stopping: TaskTracker::new(),
             users,
             engine,
@@ -144,6 +141,7 @@ impl Upstream {
                 Phase::Running { .. } | Phase::Stopped => self.begin_start(&mut state, host)?,
             }
         };
+        let _place = self.waiting_line.lock().await;
         let started = outcome.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
         let connection = started.unwrap_or_else(|| Err("it was stopped while starting".into()))?;
         Ok(Lease { connection, hold, turn: None })
@@ -191,6 +189,12 @@ impl Upstream {
         {
             self.set_trouble(None);
         }
+    }
+
+    /// A JSON object from the server, with its credentials masked.
+    pub(crate) fn without_credentials(&self, object: &Json) -> Option<Object> {
+        Object::parse(self.source().config.secrets.hide_credentials(object.text()).into_owned())
+            .ok()
     }
 
     /// Stops the server and waits for its processes to end.
@@ -300,8 +304,8 @@ impl Upstream {
                 self.explain(&failure)
             })?);
         self.set_trouble(None);
+        self.list_on_start(&connection, host).await;
         let warm_up = async {
-            self.list_on_start(&connection, host).await;
             self.resubscribe(&connection).await;
             connection.settle(WARM_UP_LIMIT).await;
         };
@@ -328,6 +332,7 @@ impl Upstream {
 
     fn stop(&self, state: &mut State) {
         let served = state.served.take();
+        state.timeouts.clear();
         state.process_slot = None;
         if let Phase::Running { connection, .. } =
             std::mem::replace(&mut state.phase, Phase::Stopped)
@@ -356,68 +361,6 @@ impl Upstream {
             self.stop(&mut state);
         }
         Some(left)
-    }
-}
-
-impl Lease {
-    pub(crate) fn upstream(&self) -> &Arc<Upstream> {
-        &self.hold.upstream
-    }
-
-    pub(super) fn asked(&self) -> Instant {
-        self.hold.since
-    }
-
-    /// Waits for a turn where the config limits the calls in flight, and keeps it.
-    pub(crate) async fn wait_for_turn(&mut self) {
-        if let Some(slots) = self.upstream().call_slots.clone() {
-            self.turn = slots.acquire_owned().await.ok();
-        }
-    }
-
-    /// Notes a request of this kind, after which the server may hold state.
-    pub(crate) fn begin_serving(&self, risk: Risk) {
-        let upstream = self.upstream();
-        let mut state = upstream.state.lock();
-        if state.served.is_none() && upstream.keeps_own_catalog(&self.connection) {
-            self.connection.follow_lists();
-        }
-        state.served = state.served.max(Some(risk));
-    }
-
-    /// Notes that the server works.
-    pub(crate) fn answered(&self) {
-        let mut state = self.upstream().state.lock();
-        (state.backoff, state.trouble) = (Backoff::default(), None);
-    }
-
-    /// Whether an earlier run's state is gone. It is true once per loss.
-    pub(crate) fn take_lost_state(&self) -> bool {
-        std::mem::take(&mut self.upstream().state.lock().has_lost_state)
-    }
-
-    /// Makes the next lease start the server anew, since this connection takes no more requests.
-    pub(crate) fn discard(&self) {
-        let mut state = self.upstream().state.lock();
-        if matches!(&state.phase, Phase::Running { connection, .. } if Arc::ptr_eq(connection, &self.connection))
-        {
-            state.backoff.fail();
-            self.upstream().stop(&mut state);
-        }
-    }
-}
-
-impl Drop for Hold {
-    fn drop(&mut self) {
-        let mut state = self.upstream.state.lock();
-        state.holds -= 1;
-        state.last_used = Instant::now();
-        if state.holds == 0
-            && state.served.is_none()
-            && matches!(state.phase, Phase::Running { .. })
-        {
-            self.upstream.stop(&mut state);
-        }
     }
 }
 
