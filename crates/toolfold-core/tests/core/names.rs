@@ -34,7 +34,7 @@ fn long_and_odd_names_are_listed_portably_and_still_resolve() {
     );
     let names = listed_names(&catalog, Mode::Flat, &[]);
     for (name, tool) in names.iter().zip(catalog.tools()) {
-        assert!(format!("mcp__toolfold__{name}").len() <= 64, "{name}");
+        assert!(format!("mcp__toolfold__{name}").len() <= 63, "{name}");
         assert!(name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'), "{name}");
         assert_eq!(id(&catalog, name), Ok(tool.id()));
     }

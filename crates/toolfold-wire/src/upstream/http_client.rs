@@ -11,7 +11,7 @@ use http::{
     HeaderMap, HeaderName, HeaderValue, Method, StatusCode,
     header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE},
 };
-use reqwest::{Client, Response, redirect};
+use reqwest::{Client, ClientBuilder, Response, redirect};
 use url::Url;
 
 use super::{Credentials, Failure, Remote, sent_tokens::SentTokens};
@@ -29,24 +29,10 @@ const POOL_IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 const MAX_REDIRECTS: usize = 5;
 
 /// One pool for the process, built at first use since reading the system's certificates is slow.
-static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| {
-    // The configured headers are secrets of one origin, and only 307 and 308 keep a POST's body.
-    let same_origin = redirect::Policy::custom(|attempt| {
-        let is_home = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
-        let keeps_body = matches!(attempt.status().as_u16(), 307 | 308);
-        if is_home && keeps_body && attempt.previous().len() <= MAX_REDIRECTS {
-            attempt.follow()
-        } else {
-            attempt.stop()
-        }
-    });
-    Client::builder()
-        .user_agent(concat!("toolfold/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT)
-        .pool_idle_timeout(POOL_IDLE_TIMEOUT)
-        .redirect(same_origin)
-        .build()
-});
+static HTTPS_CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| builder().build());
+/// Plain HTTP needs no certificates, and must work on a system that has none.
+static HTTP_CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| builder().tls_certs_only([]).build());
+
 
 pub(super) struct HttpClient {
     pub(super) url: Url,
@@ -85,7 +71,8 @@ impl HttpClient {
         own_headers: HeaderMap,
         body: Option<Bytes>,
     ) -> Result<Response, Failure> {
-        let client = CLIENT.as_ref().map_err(|error| Failure::NotDelivered(causes(error)))?;
+        let client = if url.scheme() == "http" { &HTTP_CLIENT } else { &HTTPS_CLIENT };
+let client = client.as_ref().map_err(|error| Failure::NotDelivered(causes(error)))?;
         let attempt = async |token: Option<&str>| {
             let mut request = reqwest::Request::new(method.clone(), url.clone());
             *request.headers_mut() = self.headers.clone();
@@ -179,6 +166,24 @@ fn without_tokens(response: &Response, message: Bytes) -> Bytes {
         Some(sent) => sent.hide(message),
         None => message,
     }
+}
+
+fn builder() -> ClientBuilder {
+    // The configured headers are secrets of one origin, and only 307 and 308 keep a POST's body.
+    let same_origin = redirect::Policy::custom(|attempt| {
+        let is_home = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+        let keeps_body = matches!(attempt.status().as_u16(), 307 | 308);
+        if is_home && keeps_body && attempt.previous().len() <= MAX_REDIRECTS {
+            attempt.follow()
+        } else {
+            attempt.stop()
+        }
+    });
+    Client::builder()
+        .user_agent(concat!("toolfold/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        .pool_idle_timeout(POOL_IDLE_TIMEOUT)
+        .redirect(same_origin)
 }
 
 fn authorized(response: Response) -> Result<Response, Failure> {

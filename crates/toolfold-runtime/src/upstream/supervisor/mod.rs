@@ -379,11 +379,11 @@ async fn watch_over(
     // Whichever ends first, the other is of no further interest.
     let reason = tokio::select! { reason = closed => reason, () = idling => return };
     let Some(upstream) = upstream.upgrade() else { return };
-    let reason = upstream.explain(&Failure::Closed(reason));
-    tracing::warn!("{}: {reason}", upstream.source().config.name);
+    let report = format!("{}: {}", upstream.source().config.name, upstream.explain(&Failure::Closed(reason)));
     let mut state = upstream.state.lock();
     if matches!(&state.phase, Phase::Running { connection, .. } if connection.is_closed()) {
-        if began.elapsed() > STABLE_UPTIME {
+        tracing::warn!("{report}");
+if began.elapsed() > STABLE_UPTIME {
             state.backoff = Backoff::default();
         }
         state.backoff.fail();
