@@ -16,6 +16,7 @@ mod wire {
     pub(crate) mod lines;
     pub(crate) mod message;
     pub(crate) mod outline;
+    pub(crate) mod scan;
     pub(crate) mod sse;
 }
 
@@ -23,7 +24,7 @@ use wire::{
     error::RpcError,
     json::{Json, Object},
     message::{Fault, Malformed, Message},
-    outline,
+    outline, scan,
 };
 
 /// Cuts `input` into chunks whose lengths follow from its own bytes, so that the fuzzer steers them.

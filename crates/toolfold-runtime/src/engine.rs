@@ -108,15 +108,10 @@ impl Engine {
         engine
     }
 
-    /// Adds a server that lives in this process, or replaces the one of that name.
+    /// Adds a server that lives in this process, or replaces the one of that name. `rules` stand
+    /// in for its config entry.
     #[must_use]
-    pub fn with_tools(self, name: &str, listing: Listing, tools: Arc<dyn LocalTools>) -> Self {
-        self.with_ruled_tools(name, &listing, Rules::default(), tools)
-    }
-
-    /// As [`Self::with_tools`], with the summary, filters and pins that a config entry would give.
-    #[must_use]
-    pub fn with_ruled_tools(
+    pub fn with_tools(
         self,
         name: &str,
         listing: &Listing,

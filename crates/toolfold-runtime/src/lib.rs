@@ -22,6 +22,6 @@ pub use secrets::Secrets;
 pub use semantic::{ModelError, Semantic, SemanticError};
 pub use session::{
     CallError, CallEvent, CallOutcome, Observer, Session, SyncReport, checked_arguments,
-    text_result, unwrap_call,
+    error_result, text_result, unwrap_call,
 };
 pub use upstream::{Recursion, check_for_recursion};

@@ -6,9 +6,11 @@ use std::{borrow::Cow, fmt};
 use bytestring::ByteString;
 use serde::{
     Deserialize, Serialize,
-    de::{DeserializeSeed, Deserializer, MapAccess, Visitor},
+    de::{Error, IgnoredAny},
 };
 use serde_json::value::RawValue;
+
+use crate::scan::Scanner;
 
 /// Members that are opened in the same pass as their parent, because every call is routed on them.
 /// Opening them later would read a large payload once per level.
@@ -119,10 +121,13 @@ impl Object {
     /// Checks that `text` is one JSON object, and finds its members.
     pub fn parse(text: impl Into<ByteString>) -> serde_json::Result<Self> {
         let source = text.into();
-        let mut deserializer = serde_json::Deserializer::from_str(&source);
-        let opener = Opener { source: &source, start: next_token(&source, 0), depth: OPENED_DEPTH };
-        let object = opener.deserialize(&mut deserializer)?;
-        deserializer.end().map(|()| object)
+        let mut scanner = Scanner::new(&source);
+        let object = open(&source, &mut scanner, OPENED_DEPTH).filter(|_| scanner.peek().is_none());
+        // The scanner only knows that something is wrong; serde_json says what and where.
+        object.ok_or_else(|| {
+            let error = serde_json::from_str::<IgnoredAny>(&source).err();
+            error.unwrap_or_else(|| Error::custom("expected a JSON object"))
+        })
     }
 
     /// A member's value. Of a doubled name the last counts, as in JavaScript and Python.
@@ -289,63 +294,33 @@ impl fmt::Debug for Object {
     }
 }
 
-/// Finds the members of the object that begins at `start`, while serde_json validates it.
-struct Opener<'a> {
-    source: &'a ByteString,
-    start: usize,
-    depth: u8,
-}
-
-impl Opener<'_> {
-    fn end_of(&self, part: &str) -> usize {
-        part.as_ptr().addr() - self.source.as_ptr().addr() + part.len()
-    }
-
-    fn share(&self, part: &str) -> Json {
-        Json(self.source.slice_ref(part))
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Opener<'de> {
-    type Value = Object;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Object, D::Error> {
-        deserializer.deserialize_map(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Opener<'de> {
-    type Value = Object;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a JSON object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Object, A::Error> {
-        let (mut members, mut end) = (Vec::new(), self.start + 1);
-        while let Some(key) = map.next_key::<&RawValue>()?.map(RawValue::get) {
-            let unquoted = || self.source.slice_ref(&key[1..key.len() - 1]);
-            let spelling = key.contains('\\').then(|| self.share(key));
-            let name = spelling.as_ref().and_then(Json::as_shared_str).unwrap_or_else(unquoted);
-            let start = next_token(self.source, next_token(self.source, self.end_of(key)) + 1);
-            let is_object = self.source.as_bytes().get(start) == Some(&b'{');
-            let (value, opened) = if is_object && self.depth > 0 && OPENED_AT_ONCE.contains(&&*name)
-            {
-                let inner = map.next_value_seed(Opener { start, depth: self.depth - 1, ..self })?;
-                (inner.text(), Some(inner))
-            } else {
-                (self.share(map.next_value::<&RawValue>()?.get()), None)
-            };
-            end = self.end_of(value.text());
-            members.push(Member { name, spelling, value, opened });
+/// Finds the members of the object that `scanner` has reached in `source`.
+fn open(source: &ByteString, scanner: &mut Scanner<'_>, depth: u8) -> Option<Object> {
+    let share = |start: usize, end: usize| source.slice_ref(&source[start..end]);
+    scanner.take(b'{')?;
+    let (start, mut members) = (scanner.at - 1, Vec::new());
+    while scanner.take(b'}').is_none() {
+        if !members.is_empty() {
+            scanner.take(b',')?;
         }
-        // serde_json has seen the closing brace, or there would have been another key.
-        let source = self.share(&self.source[self.start..=next_token(self.source, end)]);
-        Ok(Object { members, source: Some(source) })
+        let key_start = scanner.peek().map(|_| scanner.at)?;
+        scanner.string()?;
+        let unquoted = share(key_start + 1, scanner.at - 1);
+        let spelling = unquoted.contains('\\').then(|| Json(share(key_start, scanner.at)));
+        let name = spelling.as_ref().and_then(Json::as_shared_str).unwrap_or(unquoted);
+        scanner.take(b':')?;
+        let (first_byte, value_start) = (scanner.peek()?, scanner.at);
+        let opened = if first_byte == b'{' && depth > 0 && OPENED_AT_ONCE.contains(&&*name) {
+            Some(open(source, scanner, depth - 1)?)
+        } else {
+            scanner.value().map(|()| None)?
+        };
+        members.push(Member {
+            name,
+            spelling,
+            value: Json(share(value_start, scanner.at)),
+            opened,
+        });
     }
-}
-
-fn next_token(text: &str, from: usize) -> usize {
-    let rest = text.as_bytes().get(from..).unwrap_or_default();
-    from + rest.iter().take_while(|byte| byte.is_ascii_whitespace()).count()
+    Some(Object { members, source: Some(Json(share(start, scanner.at))) })
 }

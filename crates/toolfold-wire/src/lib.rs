@@ -12,6 +12,7 @@ mod log_level;
 mod message;
 mod outline;
 mod revision;
+mod scan;
 mod signer;
 pub mod sse;
 pub mod upstream;

@@ -176,6 +176,15 @@ impl Notification {
     }
 }
 
+impl Response {
+    /// The answer to a batch as one line, unless it had no requests.
+    pub(crate) fn batch_line(responses: impl Iterator<Item = Self>) -> Option<String> {
+        let lines: Vec<_> = responses.map(|response| Message::from(response).to_line()).collect();
+        let array = Json::array(lines.iter().map(|line| line.trim_end()));
+        (!lines.is_empty()).then(|| format!("{}\n", array.text()))
+    }
+}
+
 impl Malformed {
     /// The error response that its sender is owed.
     pub fn response(&self) -> Response {

@@ -141,7 +141,8 @@ async fn structured_content_links_and_resources_reach_the_model_unrounded() {
         let listing = serde_json::from_str(r#"{"tools":[{"name":"get"}]}"#).unwrap();
         drop(office.session.engine().clone().with_tools(
             "data",
-            listing,
+            &listing,
+            Default::default(),
             std::sync::Arc::new(Fixed(result)),
         ));
         let mut talk = office.talk(

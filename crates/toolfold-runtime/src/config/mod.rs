@@ -33,6 +33,7 @@ pub use self::host_rules::{ALLOWED_LISTS, Effect, HostRules, Naming, ToolRule};
 pub use self::node::{JSON_SYNTAX, Lines, Node, Value};
 pub use self::server::{DEFAULT_TIMEOUT, Endpoint, OAuth, ServerConfig};
 pub use self::template::{Form, Part, Template};
+pub(crate) use self::variables::canonical as canonical_variable;
 pub use self::variables::{Variables, WORKSPACE_VARIABLE, Withheld, is_ambient};
 
 /// The JSON Schema of the config, for editors.

@@ -212,6 +212,6 @@ fn read(path: &Path) -> Result<String, String> {
 }
 
 /// Windows ignores the case of a variable's name.
-fn canonical(name: &str) -> String {
+pub(crate) fn canonical(name: &str) -> String {
     if cfg!(windows) { name.to_ascii_uppercase() } else { name.to_owned() }
 }

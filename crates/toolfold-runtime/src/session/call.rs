@@ -11,7 +11,7 @@ use super::{
     discovery::{CATCH_UP_LIMIT, FIRST_LISTING_WAIT},
     error::text_block,
     observer::Observation,
-    relay,
+    relay::{self, Terms},
 };
 use crate::{
     catalog::{Source, View},
@@ -48,17 +48,11 @@ impl Session {
         let outcome = match view.catalog.resolve(name, via) {
             Ok(tool) => {
                 observation.tool = Some(tool);
-                self.run(&view, tool, lease, params, host).await
+                self.run(&view, tool, via, lease, params, host).await
             }
             Err(refusal) => Err(refusal.into()),
         };
         observation.end(outcome)
-    }
-
-    /// Calls a tool by its id, for a caller that can answer no questions.
-    pub async fn call_json(&self, name: &str, arguments: &str) -> Result<Object, CallError> {
-        let params = Object::new().with("arguments", Json::of(arguments));
-        self.call(name, Via::Direct, params, &Host::absent()).await
     }
 
     /// Starts the tool's server, unless the call would be refused anyway. A local tool needs none.
@@ -141,6 +135,7 @@ impl Session {
         &self,
         view: &View,
         tool: &Tool,
+        via: Via,
         lease: Option<Lease>,
         mut params: Object,
         host: &Host,
@@ -164,10 +159,12 @@ impl Session {
             tool_json: Some(tool.json()),
             ..Call::new("tools/call", params, host, source.config.timeout)
         };
+        let judge_again = &|| self.view().catalog.resolve(tool.id(), via).map(drop);
+        let terms = Terms { risk: tool.risk(), is_repeatable: tool.is_repeatable(), judge_again };
         let outcome = if super::tasks::needs_waiting(&lease, &call) {
-            Box::pin(super::tasks::run_and_wait(&mut lease, call, tool.risk())).await
+            Box::pin(super::tasks::run_and_wait(&mut lease, call, &terms)).await
         } else {
-            relay::send(&mut lease, call, tool.risk(), tool.is_repeatable()).await
+            relay::send(&mut lease, call, &terms).await
         };
         let definition = || format!("The tool's definition:\n{}", view.catalog.definition(tool));
         match outcome {

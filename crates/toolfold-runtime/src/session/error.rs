@@ -59,7 +59,7 @@ impl CallError {
     pub fn into_tool_result(self) -> Result<Object, RpcError> {
         match self {
             Self::Upstream(error) => Err(error),
-            own => Ok(text_result(&own.to_string()).with("isError", Json::of(&true))),
+            own => Ok(error_result(&own.to_string())),
         }
     }
 
@@ -76,6 +76,11 @@ impl CallError {
 /// A `CallToolResult` with one block of text.
 pub fn text_result(text: &str) -> Object {
     Object::new().with("content", Json::array([text_block(text)]))
+}
+
+/// As [`text_result`], for a call that failed.
+pub fn error_result(text: &str) -> Object {
+    text_result(text).with("isError", Json::of(&true))
 }
 
 pub(super) fn text_block(text: &str) -> Json {

@@ -24,7 +24,7 @@ use toolfold_wire::Notification;
 pub use self::{
     call::checked_arguments,
     discovery::SyncReport,
-    error::{CallError, text_result},
+    error::{CallError, error_result, text_result},
     observer::{CallEvent, CallOutcome, Observer},
     wrapper::unwrap_call,
 };
@@ -67,7 +67,7 @@ impl Session {
         &self.0.engine
     }
 
-    /// Answers `activate_mcp_tools`. It starts no server that has a catalog.
+    /// Answers `activate_mcp_tools`. It starts no server that has a fresh catalog.
     pub async fn activate(&self, activation: &Activation) -> Reply {
         self.activate_in(activation, Circumstances::default()).await
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use toolfold_core::Risk;
+use toolfold_core::{Refusal, Risk};
 use toolfold_wire::{
     Host, Object, RpcError,
     upstream::{Call, Failure},
@@ -13,6 +13,21 @@ use crate::{
     catalog::Source,
     upstream::{Lease, Upstream},
 };
+
+/// On what terms a request is sent.
+#[derive(Clone, Copy)]
+pub(super) struct Terms<'a> {
+    pub(super) risk: Risk,
+    /// Whether running it twice does no more than running it once.
+    pub(super) is_repeatable: bool,
+    /// Applies the policy anew after a restart, which may have brought another catalog.
+    pub(super) judge_again: &'a (dyn Fn() -> Result<(), Refusal> + Sync),
+}
+
+impl Terms<'_> {
+    pub(super) const READ: Self =
+        Self { risk: Risk::Read, is_repeatable: true, judge_again: &|| Ok(()) };
+}
 
 impl Session {
     /// The running server, or why there is none.
@@ -33,8 +48,7 @@ impl Session {
         host: &Host,
     ) -> Result<Object, CallError> {
         let mut lease = self.lease(source, host).await?;
-        send(&mut lease, Call::new(method, params, host, source.config.timeout), Risk::Read, true)
-            .await
+        send(&mut lease, Call::new(method, params, host, source.config.timeout), &Terms::READ).await
     }
 }
 
@@ -43,9 +57,9 @@ impl Session {
 pub(super) async fn send(
     held: &mut Lease,
     call: Call<'_>,
-    risk: Risk,
-    is_repeatable: bool,
+    terms: &Terms<'_>,
 ) -> Result<Object, CallError> {
+    let Terms { risk, is_repeatable, judge_again } = *terms;
     held.begin_serving(risk);
     let mut outcome = held.connection.call(call.clone()).await;
     let goes_again = match &outcome {
@@ -53,6 +67,7 @@ pub(super) async fn send(
             held.discard();
             let fresh = Box::pin(lease(held.upstream(), call.host)).await?;
             held.connection = fresh.connection.clone();
+            judge_again()?;
             held.begin_serving(risk);
             true
         }

@@ -4,10 +4,13 @@
 //! always names the server, since any replica may be asked about it, and is sealed to that caller.
 
 use futures_util::future::join_all;
-use toolfold_core::Risk;
+
 use toolfold_wire::{Host, Json, Object, RpcError, Signer, upstream::Call};
 
-use super::{CallError, Session, relay};
+use super::{
+    CallError, Session,
+    relay::{self, Terms},
+};
 use crate::upstream::Lease;
 
 /// Between a server's name, which cannot hold it, and that server's own id.
@@ -49,7 +52,12 @@ impl Session {
         params.set("taskId", Json::of(own_id));
         let mut lease = self.lease(source, host).await?;
         let call = Call::new(method, params, host, source.config.timeout);
-        let result = relay::send(&mut lease, call, Risk::Read, method == "tasks/get").await?;
+        let result = relay::send(
+            &mut lease,
+            call,
+            &Terms { is_repeatable: method == "tasks/get", ..Terms::READ },
+        )
+        .await?;
         Ok(self.name_tasks(&source.config.name, result))
     }
 
@@ -77,6 +85,18 @@ impl Session {
 
     /// Gives each task in a result the id that the host is to know it by.
     pub(super) fn name_tasks(&self, server: &str, mut result: Object) -> Object {
+        if let Some(task) = result.object("task") {
+            result.set("task", self.name_task(server, task));
+        }
+        if let Some(meta) = result.object("_meta")
+            && let Some(related) = meta.object(RELATED_TASK)
+        {
+            result.set("_meta", meta.with(RELATED_TASK, self.name_task(server, related)));
+        }
+        self.name_task(server, result)
+    }
+
+    fn name_task(&self, server: &str, mut result: Object) -> Object {
         if let Some(id) = result.decode::<String>("taskId") {
             let is_free = self.0.tasks.get(&id).is_none_or(|owner| owner == server);
             if is_free && self.0.pool.users.is_owner() {
@@ -87,11 +107,7 @@ impl Session {
                 result.set("taskId", Json::of(&sealed.unwrap_or(named)));
             }
         }
-        for holder in ["task", "_meta", RELATED_TASK] {
-            if let Some(inner) = result.object(holder) {
-                result.set(holder, self.name_tasks(server, inner));
-            }
-        }
+
         result
     }
 
@@ -118,11 +134,11 @@ pub(super) fn needs_waiting(lease: &Lease, call: &Call<'_>) -> bool {
 pub(super) async fn run_and_wait(
     lease: &mut Lease,
     mut call: Call<'_>,
-    risk: Risk,
+    terms: &Terms<'_>,
 ) -> Result<Object, CallError> {
     let (host, timeout) = (call.host, call.timeout);
     call.params.set("task", Object::new());
-    let created = relay::send(lease, call, risk, false).await?;
+    let created = relay::send(lease, call, &Terms { is_repeatable: false, ..*terms }).await?;
     let Some(id) = created.object("task").and_then(|task| task.get("taskId").cloned()) else {
         return Ok(created);
     };

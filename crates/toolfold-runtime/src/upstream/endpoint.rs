@@ -1,16 +1,10 @@
 //! From a server's config to the process or address that it stands for.
 
-use std::{
-    collections::HashSet,
-    env,
-    ffi::{OsStr, OsString},
-    path::Path,
-    sync::Arc,
-};
+use std::{collections::HashSet, env, ffi::OsString, path::Path, sync::Arc};
 
 use toolfold_wire::upstream::{self as wire, Credentials, Program, Remote};
 
-use crate::{Config, Endpoint, ServerConfig, store::digest};
+use crate::{Config, Endpoint, ServerConfig, config::canonical_variable, store::digest};
 
 /// Lists, by digest, the config files of the Toolfolds that a process runs under.
 const ANCESTORS_VARIABLE: &str = "TOOLFOLD_ANCESTORS";
@@ -61,13 +55,16 @@ pub(crate) fn resolve(
 ) -> Result<wire::Endpoint, String> {
     Ok(match config.endpoint.clone()? {
         Endpoint::Process { command, args, env: given, withheld, cwd } => {
-            let withheld: HashSet<&OsStr> = withheld.iter().map(OsStr::new).collect();
+            let withheld: HashSet<_> =
+                withheld.iter().map(|name| canonical_variable(name)).collect();
             let ancestors = env::var(ANCESTORS_VARIABLE).unwrap_or_default()
                 + " "
                 + &config_digest(config_path);
             let own = given.into_iter().chain([(ANCESTORS_VARIABLE.to_owned(), ancestors)]);
             let env = env::vars_os()
-                .filter(|(name, _)| !withheld.contains(name.as_os_str()))
+                .filter(|(name, _)| {
+                    !withheld.contains(&canonical_variable(&name.to_string_lossy()))
+                })
                 .chain(own.map(|(name, value)| (OsString::from(name), OsString::from(value))));
             wire::Endpoint::Process(Program { command, args, env: env.collect(), cwd })
         }

@@ -131,6 +131,10 @@ impl Upstream {
                 tokio::time::sleep(pause).await;
             }
             upstream.listing.is_following.store(false, Ordering::Release);
+            // One that came just now has found this task still following.
+            if pause <= LONGEST_PAUSE && upstream.has_announced_change() {
+                upstream.announce_change();
+            }
         });
     }
 

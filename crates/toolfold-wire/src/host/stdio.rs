@@ -86,7 +86,7 @@ async fn read(
                 join_all(batch.into_iter().map(|message| receive(&link, message, &outbox)));
             let batch_outbox = batch_outbox.clone();
             work.spawn(async move {
-                if let Some(line) = batch_line(answers.await) {
+                if let Some(line) = Response::batch_line(answers.await.into_iter().flatten()) {
                     batch_outbox.send(line).await.ok();
                 }
             });
@@ -121,11 +121,4 @@ fn receive(
         Err(malformed) => refusal = Some(malformed.response()),
     }
     async { OptionFuture::from(answer).await.unwrap_or(refusal) }
-}
-
-fn batch_line(responses: Vec<Option<Response>>) -> Option<String> {
-    let lines: Vec<_> =
-        responses.into_iter().flatten().map(|it| Message::from(it).to_line()).collect();
-    let items: Vec<_> = lines.iter().map(|line| line.trim_end()).collect();
-    (!items.is_empty()).then(|| format!("[{}]\n", items.join(",")))
 }

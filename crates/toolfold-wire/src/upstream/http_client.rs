@@ -31,8 +31,8 @@ const MAX_REDIRECTS: usize = 5;
 /// One pool for the process, built at first use since reading the system's certificates is slow.
 static HTTPS_CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| builder().build());
 /// Plain HTTP needs no certificates, and must work on a system that has none.
-static HTTP_CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| builder().tls_certs_only([]).build());
-
+static HTTP_CLIENT: LazyLock<reqwest::Result<Client>> =
+    LazyLock::new(|| builder().tls_certs_only([]).build());
 
 pub(super) struct HttpClient {
     pub(super) url: Url,
@@ -72,7 +72,7 @@ impl HttpClient {
         body: Option<Bytes>,
     ) -> Result<Response, Failure> {
         let client = if url.scheme() == "http" { &HTTP_CLIENT } else { &HTTPS_CLIENT };
-let client = client.as_ref().map_err(|error| Failure::NotDelivered(causes(error)))?;
+        let client = client.as_ref().map_err(|error| Failure::NotDelivered(causes(error)))?;
         let attempt = async |token: Option<&str>| {
             let mut request = reqwest::Request::new(method.clone(), url.clone());
             *request.headers_mut() = self.headers.clone();

@@ -54,6 +54,7 @@ struct Pending {
     host: Option<Host>,
     progress_token: Option<Json>,
     last_heard: Instant,
+    is_stream: bool,
 }
 
 struct Question {
@@ -98,6 +99,7 @@ impl Switchboard {
     /// Gives a request its id. The host's progress token in `meta` is kept unless it is in use.
     pub(super) fn enter(
         &self,
+        method: &str,
         host: Option<&Host>,
         meta: &mut Object,
     ) -> Result<Ticket<'_>, Failure> {
@@ -120,7 +122,10 @@ impl Switchboard {
         }
         let (sender, outcome) = oneshot::channel();
         let (host, last_heard) = (host.cloned(), Instant::now());
-        state.pending.insert(id, Pending { outcome: sender, host, progress_token, last_heard });
+        let is_stream = method == "subscriptions/listen";
+        state
+            .pending
+            .insert(id, Pending { outcome: sender, host, progress_token, last_heard, is_stream });
         Ok(Ticket { id, outcome, announces_cancellation: true, switchboard: self })
     }
 
@@ -229,7 +234,15 @@ impl Switchboard {
             }
             "notifications/cancelled" => {
                 let id = notification.params.get("requestId");
-                let _withdrawn = id.and_then(|id| self.state.lock().questions.remove(id));
+                let withdrawn = id.and_then(|id| self.state.lock().questions.remove(id));
+                // From 2026-07-28 this is how a server ends a `subscriptions/listen` of ours.
+                let is_ours =
+                    |id: &u64| self.state.lock().pending.get(id).is_some_and(|it| it.is_stream);
+                if let Some(id) =
+                    id.filter(|_| withdrawn.is_none()).and_then(read_id).filter(is_ours)
+                {
+                    self.finish(id, Err(Failure::Broken("it ended the subscription".into())));
+                }
             }
             _ => self.listener.notified(notification),
         }

@@ -55,7 +55,7 @@ impl Transport {
         revision: Revision,
     ) -> Outcome {
         let Call { method, mut params, timeout, tool_json, .. } = call;
-        let mut ticket = self.switchboard.enter(owner, &mut meta)?;
+        let mut ticket = self.switchboard.enter(method, owner, &mut meta)?;
         let ends_with_its_stream = self.streamable().is_some() && revision.is_stateless();
         ticket.announces_cancellation =
             !ends_with_its_stream && !matches!(method, "initialize" | "server/discover");

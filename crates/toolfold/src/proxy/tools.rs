@@ -1,7 +1,7 @@
 //! `tools/call`: activation, the three call tools, and tools named directly.
 
 use toolfold_core::{ACTIVATE_TOOL, Activation, Risk, Via};
-use toolfold_runtime::{CallError, text_result, unwrap_call};
+use toolfold_runtime::{CallError, error_result, text_result, unwrap_call};
 use toolfold_wire::{Host, Json, Object, RpcError};
 
 use super::Proxy;
@@ -45,8 +45,4 @@ impl Proxy {
         self.tools.note_left_out(&mut reply);
         if reply.is_error { error_result(&reply.text) } else { text_result(&reply.text) }
     }
-}
-
-fn error_result(text: &str) -> Object {
-    text_result(text).with("isError", Json::of(&true))
 }

@@ -214,3 +214,17 @@ fn a_tool_that_runs_only_as_a_task_works_for_a_host_without_tasks() {
     upstream.next("tasks/result").say("finished");
     assert_eq!(host.receive(id).success(), "finished");
 }
+
+#[test]
+fn a_stream_of_changes_that_the_server_ends_is_opened_again() {
+    let mut rig = Rig::new();
+    let upstream = rig.server("s", Script::default().in_era(Era::Stateless));
+    let mut host = rig.sync().host();
+    host.call("s__echo", json!({})).success();
+    let stream = upstream.next("subscriptions/listen");
+    stream.notify("notifications/cancelled", json!({"requestId": stream.json["id"]}));
+    assert_eq!(
+        upstream.next("subscriptions/listen").params()["notifications"],
+        json!({"toolsListChanged": true})
+    );
+}

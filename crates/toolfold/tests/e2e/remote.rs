@@ -218,3 +218,22 @@ fn only_a_refusal_by_http_means_that_the_call_did_not_run() {
         assert_mentions(&host.call("s__work", json!({"status": status})).failure(), &[verdict]);
     }
 }
+
+#[test]
+fn a_call_that_opens_a_new_session_is_judged_by_that_sessions_catalog() {
+    let session = Arc::new(AtomicUsize::new(0));
+    let current = session.clone();
+    let rig = rig_with(move |exchange| {
+        let id = current.load(SeqCst).to_string();
+        if exchange.header("mcp-session-id").is_some_and(|given| given != id) {
+            return exchange.respond(404, &[], "");
+        }
+        let mut echo = tool("echo");
+        echo["annotations"] = json!({"destructiveHint": id != "0"});
+        exchange.follow(&Script::with_tools([echo]), &[("mcp-session-id", &id)]);
+    });
+    let mut host = rig.sync().host();
+    host.call("s__echo", json!({})).success();
+    session.fetch_add(1, SeqCst);
+    assert_mentions(&host.call("s__echo", json!({})).failure(), &["call_destructive_tool"]);
+}

@@ -20,6 +20,7 @@ fn results_arrive_byte_for_byte() {
         r#"{"content":[],"structuredContent":{"id":123456789012345678901234567890,"price":19.90,"z":1,"a":1e2}}"#,
         r#"{"content":[{"type":"text","text":"ok","annotations":{"priority":0.5}}],"_meta":{"k":null},"\ud800":1}"#,
         &deep,
+        &format!("{}1{}", r#"{"task":"#.repeat(50_000), "}".repeat(50_000)),
     ] {
         let id = host.send_call("s__work", json!({}));
         upstream.next("tools/call").answer(result);

@@ -8,7 +8,7 @@ use toolfold_wire::{Json, Object};
 use super::{Contents, Fetcher, name_of};
 
 /// Each is a request of its own. The most finely grouped real server has 58.
-const MAX_GROUPS: usize = 2_000;
+pub(super) const MAX_GROUPS: usize = 2_000;
 
 impl Fetcher<'_> {
     /// Walks the groups extension's tree. What a group holds is in no other list.

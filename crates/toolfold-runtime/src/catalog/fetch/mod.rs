@@ -176,7 +176,10 @@ impl Fetcher<'_> {
                     )));
                 }
             }
-            for (name, summary) in page.object("toolSummaries").unwrap_or_default().iter() {
+            let room = groups::MAX_GROUPS.saturating_sub(pages.summaries.iter().count());
+            for (name, summary) in
+                page.object("toolSummaries").unwrap_or_default().iter().take(room)
+            {
                 pages.summaries.set(name, summary.clone());
             }
             let Some(cursor) = page.get("nextCursor").filter(|cursor| !cursor.is_null()) else {

@@ -35,7 +35,8 @@ impl Lease {
 
     /// Waits for a turn where the config limits the calls in flight, and keeps it.
     pub(crate) async fn wait_for_turn(&mut self) {
-        if let Some(slots) = self.upstream().call_slots.clone() {
+        let slots = self.upstream().call_slots.lock().clone();
+        if let Some(slots) = slots {
             self.turn = slots.acquire_owned().await.ok();
         }
     }
@@ -82,6 +83,7 @@ impl Lease {
         {
             state.backoff.fail();
             self.upstream().stop(&mut state);
+            self.upstream().revive_for_subscribers();
         }
     }
 }

@@ -52,7 +52,7 @@ pub(crate) struct Upstream {
     state: Mutex<State>,
     /// Has the idle timer look at the state again.
     reconsider: Arc<Notify>,
-    call_slots: Option<Arc<Semaphore>>,
+    call_slots: Mutex<Option<Arc<Semaphore>>>,
     /// Is fair, so that calls that wait for a start go out in the order in which they came.
     waiting_line: tokio::sync::Mutex<()>,
     stopping: TaskTracker,
@@ -111,7 +111,7 @@ impl Upstream {
             revision: None,
             process_slot: None,
         };
-        let slots = |limit: usize| Arc::new(Semaphore::new(limit.clamp(1, Semaphore::MAX_PERMITS)));
+
         Arc::new(Self {
             listening: Listening::new(notifications),
             listing: Listing::default(),
@@ -119,7 +119,7 @@ impl Upstream {
             source: Mutex::new(source.clone()),
             state: Mutex::new(state),
             reconsider: Arc::default(),
-            call_slots: source.config.max_concurrent_calls.map(slots),
+            call_slots: Mutex::new(call_slots(source)),
             waiting_line: tokio::sync::Mutex::default(),
             stopping: TaskTracker::new(),
             users,
@@ -222,7 +222,11 @@ impl Upstream {
     }
 
     pub(super) fn set_source(&self, source: Arc<Source>) {
-        if !Arc::ptr_eq(&std::mem::replace(&mut *self.source.lock(), source.clone()), &source) {
+        let before = std::mem::replace(&mut *self.source.lock(), source.clone());
+        if before.config.max_concurrent_calls != source.config.max_concurrent_calls {
+            *self.call_slots.lock() = call_slots(&source);
+        }
+        if !Arc::ptr_eq(&before, &source) {
             self.outdate_private_snapshot();
             self.reconsider.notify_one();
         }
@@ -316,6 +320,7 @@ impl Upstream {
     fn finish_start(self: &Arc<Self>, started: &Started) {
         let mut state = self.state.lock();
         match started {
+            _ if matches!(state.phase, Phase::Closed) => {}
             Ok(connection) => {
                 let watching =
                     watch_over(Arc::downgrade(self), connection.closed(), self.reconsider.clone());
@@ -364,6 +369,11 @@ impl Upstream {
     }
 }
 
+fn call_slots(source: &Source) -> Option<Arc<Semaphore>> {
+    let limit = source.config.max_concurrent_calls?;
+    Some(Arc::new(Semaphore::new(limit.clamp(1, Semaphore::MAX_PERMITS))))
+}
+
 /// Runs for as long as the server does.
 async fn watch_over(
     upstream: Weak<Upstream>,
@@ -379,11 +389,15 @@ async fn watch_over(
     // Whichever ends first, the other is of no further interest.
     let reason = tokio::select! { reason = closed => reason, () = idling => return };
     let Some(upstream) = upstream.upgrade() else { return };
-    let report = format!("{}: {}", upstream.source().config.name, upstream.explain(&Failure::Closed(reason)));
+    let report = format!(
+        "{}: {}",
+        upstream.source().config.name,
+        upstream.explain(&Failure::Closed(reason))
+    );
     let mut state = upstream.state.lock();
     if matches!(&state.phase, Phase::Running { connection, .. } if connection.is_closed()) {
         tracing::warn!("{report}");
-if began.elapsed() > STABLE_UPTIME {
+        if began.elapsed() > STABLE_UPTIME {
             state.backoff = Backoff::default();
         }
         state.backoff.fail();

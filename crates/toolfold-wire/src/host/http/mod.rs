@@ -26,7 +26,7 @@ use self::{
     sessions::Sessions,
 };
 use super::{Link, Outbox, Service, link::negotiate, stateless};
-use crate::{Json, Message, Request, Response, RpcError, Signer, headers};
+use crate::{Message, Request, Response, RpcError, Signer, headers};
 
 /// Gives the service for a new session. It may give the same one every time.
 pub type Services = Box<dyn Fn() -> Arc<dyn Service> + Send + Sync>;
@@ -184,10 +184,9 @@ fn answer_batch(
         None.into()
     };
     join_all(messages.into_iter().map(receive)).map(|responses| {
-        let responses = responses.into_iter().flatten().flatten();
-        let lines: Vec<_> = responses.map(|it| Message::from(it).to_line()).collect();
-        let line = format!("{}\n", Json::array(lines.iter().map(|it| it.trim_end())).text());
-        let status = if lines.is_empty() { StatusCode::ACCEPTED } else { StatusCode::OK };
+        let line = Response::batch_line(responses.into_iter().flatten().flatten());
+        let status = if line.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED };
+        let line = line.unwrap_or_default();
         Some(Answer { status, line })
     })
 }

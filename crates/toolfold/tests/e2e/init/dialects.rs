@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use super::{CLAUDE, CODEX, CURSOR, GEMINI, GOOSE, OPENCODE, PROGRAM, User, desktop, servers};
+#[cfg(unix)]
+use super::PROGRAM;
+use super::{CLAUDE, CODEX, CURSOR, GEMINI, GOOSE, OPENCODE, User, desktop, servers};
 use crate::rig::{Script, assert_mentions, http_server, tool};
 
 /// Every host's name and file, with one server `mail` in the way that the host writes it.
