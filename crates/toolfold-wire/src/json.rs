@@ -1,7 +1,7 @@
 //! JSON that stays text. Objects are opened one level at a time, so whatever is not routed on is
 //! never decoded, and keeps its numbers, order and escapes.
 
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use bytestring::ByteString;
 use serde::{
@@ -125,7 +125,7 @@ impl Object {
         let object = open(&source, &mut scanner, OPENED_DEPTH).filter(|_| scanner.peek().is_none());
         // The scanner only knows that something is wrong; serde_json says what and where.
         object.ok_or_else(|| {
-            let error = serde_json::from_str::<IgnoredAny>(&source).err();
+            let error = serde_json::from_str::<BTreeMap<String, IgnoredAny>>(&source).err();
             error.unwrap_or_else(|| Error::custom("expected a JSON object"))
         })
     }
