@@ -1,6 +1,6 @@
 //! Search by meaning. The caller runs the embedding model; this says what to embed and what it counts for.
 
-use serde::Deserialize;
+use serde_json::Value;
 
 use super::indexer::start_of;
 use crate::Tool;
@@ -9,6 +9,9 @@ use crate::words::{is_unspaced, pieces, runs};
 
 /// About the 128 tokens that small sentence models are trained on.
 const MAX_DESCRIPTION_BYTES: usize = 500;
+
+/// A title is a few words; a longer one must leave room for the description.
+const MAX_TITLE_BYTES: usize = 120;
 
 /// What the best match by words adds to its cosine, when it is a strong one.
 const WORDS_WEIGHT: f32 = 0.42;
@@ -44,21 +47,27 @@ impl Similarity {
 }
 
 impl Tool {
-    /// The text to embed for a [`Similarity`]: the id in plain words, and the start of the description.
+    /// The text to embed for a [`Similarity`]: the id in plain words, the title if it says more, and the
+    /// start of the description.
     pub fn passage(&self) -> String {
-        #[derive(Default, Deserialize)]
-        struct Described {
-            description: String,
-        }
-        let Described { description } =
+        let definition: Value =
             serde_json::from_str(&without_lone_surrogates(self.json())).unwrap_or_default();
         let words = runs(self.id()).flat_map(|run| {
             if run.starts_with(is_unspaced) { vec![run] } else { pieces(run).collect() }
         });
-        format!(
-            "{}: {}",
-            Vec::from_iter(words).join(" "),
-            start_of(description.trim(), MAX_DESCRIPTION_BYTES)
-        )
+        let name = Vec::from_iter(words).join(" ");
+        let title = definition["title"].as_str().or(definition["annotations"]["title"].as_str());
+        let title = start_of(title.unwrap_or_default().trim(), MAX_TITLE_BYTES);
+        let description = definition["description"].as_str().unwrap_or_default();
+        let description = start_of(description.trim(), MAX_DESCRIPTION_BYTES);
+        if letters(&name).contains(&letters(title)) {
+            format!("{name}: {description}")
+        } else {
+            format!("{name}: {title}. {description}")
+        }
     }
+}
+
+fn letters(text: &str) -> String {
+    text.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

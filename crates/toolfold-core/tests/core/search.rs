@@ -192,3 +192,17 @@ fn any_text_gives_falling_scores_and_every_name_finds_its_tool() {
         }
     }
 }
+
+#[test]
+fn a_passage_holds_the_title_only_if_it_says_more_than_the_id() {
+    let passage = |mut definition: Value| {
+        definition["name"] = json!("sendMail");
+        definition["description"] = json!("Sends it.");
+        let passages = Vec::from_iter(catalog_of(vec![definition]).tools().map(|t| t.passage()));
+        passages.concat().split_once(": ").unwrap().1.to_owned()
+    };
+    assert_eq!(passage(json!({"title": "Post a letter"})), "Post a letter. Sends it.");
+    assert_eq!(passage(json!({"annotations": {"title": "Post"}})), "Post. Sends it.");
+    assert_eq!(passage(json!({"title": "Send Mail"})), "Sends it.");
+    assert_eq!(passage(json!({"title": 7})), "Sends it.");
+}
