@@ -14,7 +14,7 @@ const MAX_DESCRIPTION_BYTES: usize = 500;
 const MAX_TITLE_BYTES: usize = 120;
 
 /// What the best match by words adds to its cosine, when it is a strong one.
-const WORDS_WEIGHT: f32 = 0.42;
+const WORDS_WEIGHT: f32 = 0.5;
 
 /// The score, about two rare words' worth, at which the best match by words gets half of that.
 const HALF_TRUST_SCORE: f32 = 4.0;
