@@ -23,7 +23,7 @@ pub struct Entry {
     pub transport: Option<Transport>,
     pub headers: Vec<(String, Template)>,
     /// Toolfold's name for each setting, and its value.
-    pub oauth: Vec<(&'static str, Node)>,
+    pub oauth: Vec<(String, Node)>,
     /// Whether the entry sets up a login, in whatever way.
     pub has_login: bool,
     pub disabled: bool,
@@ -51,14 +51,6 @@ const MIN_MILLISECONDS: f64 = 1000.0;
 /// Cline and Roo Code, which count `timeout` in seconds, take no more than this.
 const MAX_SECONDS: f64 = 3600.0;
 const SECOND: Duration = Duration::from_secs(1);
-
-/// Toolfold's spelling comes first.
-const OAUTH_KEYS: &[&[&str]] = &[
-    &["clientId", "client_id", "CLIENT_ID"],
-    &["clientSecret", "client_secret", "CLIENT_SECRET"],
-    &["scopes", "scope"],
-    &["callbackPort", "callback_port"],
-];
 
 impl Transport {
     /// The transport of a `url` with no `type`. The SDKs put the old one at the path `/sse`.
@@ -261,15 +253,7 @@ impl Entry {
 
     fn read_oauth(&mut self, object: &Node) -> Result<(), Problem> {
         self.has_login = object.get("enabled").is_none_or(|enabled| enabled.bool() != Ok(false));
-        for (name, node) in object.members()? {
-            match OAUTH_KEYS.iter().find(|names| names.contains(&name.as_str())) {
-                Some(names) => self.oauth.push((names[0], node.clone())),
-                None => {
-                    keys::refuse_near_miss(name, node, OAUTH_KEYS.iter().map(|names| names[0]))?;
-                    keys::refuse_misplaced(name, node)?;
-                }
-            }
-        }
+        self.oauth.extend(super::oauth::members(object)?);
         Ok(())
     }
 

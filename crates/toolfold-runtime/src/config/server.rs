@@ -10,6 +10,7 @@ use url::Url;
 
 use super::dialect::Dialect;
 use super::entry::{Entry, Transport};
+use super::oauth::{GrantType, OAuth};
 use super::template::Template;
 use super::variables::{self, Variables, Withheld};
 use super::{EntryError, Problem, Results, options};
@@ -61,15 +62,6 @@ pub enum Endpoint {
     },
 }
 
-/// A client that was registered in advance. `Debug` prints no secret.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct OAuth {
-    pub client_id: Option<String>,
-    pub client_secret: Option<String>,
-    pub scopes: Vec<String>,
-    pub callback_port: Option<u16>,
-}
-
 impl ServerConfig {
     /// A server with every setting at its default.
     pub fn new(name: impl Into<String>, endpoint: Result<Endpoint, EntryError>) -> ServerConfig {
@@ -92,8 +84,9 @@ impl ServerConfig {
     }
 
     /// Whether the config lets every caller of a gateway act under the operator's OAuth login.
+    /// A service account is nobody's own, like a key in `headers`.
     pub fn lends_login(&self) -> bool {
-        self.share_login || self.shared
+        self.share_login || self.shared || self.oauth.grant == GrantType::ClientCredentials
     }
 
     /// Expands `entry`. The variables that it uses join `given`.
@@ -117,31 +110,12 @@ impl ServerConfig {
         for (name, node) in &entry.options {
             options::apply(&mut server, name, node)?;
         }
-        for (name, node) in &entry.oauth {
-            let mut expand = |text: &str| {
-                let template = Template::parse(text, Dialect::OWN.value_forms);
-                given.extend(template.variables().map(str::to_owned));
-                variables
-                    .expand(&template, &mut secrets)
-                    .map_err(|reason| server.endpoint = Err(reason))
-                    .ok()
-            };
-            match *name {
-                "clientId" => server.oauth.client_id = expand(node.string()?),
-                "clientSecret" => server.oauth.client_secret = expand(node.string()?),
-                "scopes" => {
-                    let spaced = node
-                        .string()
-                        .map(|text| text.split_whitespace().map(str::to_owned).collect());
-                    server.oauth.scopes = spaced.or_else(|_| node.strings())?;
-                }
-                _ => {
-                    let port = u16::try_from(node.count()?)
-                        .map_err(|_| node.problem("must be a port, up to 65535"))?;
-                    server.oauth.callback_port = Some(port);
-                }
-            }
-        }
+        server.oauth = OAuth::read(&entry.oauth, &mut |text| {
+            let template = Template::parse(text, Dialect::OWN.value_forms);
+            given.extend(template.variables().map(str::to_owned));
+            let expanded = variables.expand(&template, &mut secrets);
+            expanded.map_err(|reason| server.endpoint = Err(reason)).ok()
+        })?;
         secrets.add_credential(server.oauth.client_secret.as_deref().unwrap_or_default());
         given.extend(entry.variables().map(str::to_owned));
         Ok(ServerConfig { secrets, ..server })
@@ -152,12 +126,6 @@ impl fmt::Debug for Endpoint {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = if matches!(self, Endpoint::Process { .. }) { "Process" } else { "Remote" };
         formatter.debug_struct(name).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for OAuth {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("OAuth").field("scopes", &self.scopes).finish_non_exhaustive()
     }
 }
 

@@ -54,7 +54,7 @@ impl Entry {
             ("type", json!(transport)),
             ("url", json!(url)),
             ("headers", Value::Object(headers.collect::<Result<_, Inexpressible>>()?)),
-            ("oauth", self.oauth.iter().map(|(name, node)| (*name, node.to_json())).collect()),
+            ("oauth", self.oauth.iter().map(|(name, node)| (name, node.to_json())).collect()),
             ("timeoutSeconds", json!(seconds)),
             ("deny", json!(self.deny.iter().collect::<BTreeSet<_>>())),
             ("disabled", json!(self.disabled.then_some(true))),

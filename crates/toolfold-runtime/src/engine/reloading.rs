@@ -47,6 +47,7 @@ impl Engine {
     /// reaches the same process or address. While the config has a `fault`, no call is sent.
     pub async fn reload(&self, config: Config) {
         let (shared, config) = (&self.shared, Arc::new(config));
+        config.servers.values().for_each(|it| it.oauth.report_unknown_keys(&it.name));
         let _one_at_a_time = shared.reloading.lock().await;
         shared.standing.send_replace(Standing::Replaced(config.clone()));
         let _replacement = Replacement(shared);

@@ -129,6 +129,7 @@ impl Pool {
             let Some(now) = current(name) else { return false };
             let is_same = now.identity == before.identity
                 && now.config.lends_login() == before.config.lends_login()
+                && now.config.oauth == before.config.oauth
                 && now.config.identity_header == before.config.identity_header;
             if is_same {
                 upstream.set_source(now);

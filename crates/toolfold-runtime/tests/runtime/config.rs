@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use toolfold_core::{DeclaredGroup, Filter, Mode, Risk, Rules};
 use toolfold_runtime::config::{Dialect, Part, Template};
+use toolfold_runtime::config::{GrantType, Resource};
 use toolfold_runtime::{Config, Endpoint, OAuth, Profile, Search, ServerConfig, Variables};
 
 pub(crate) fn variables() -> Variables {
@@ -58,7 +59,8 @@ fn every_setting_is_read() {
             "groups": {"edit": {"summary": "Edit", "keywords": ["write"], "instructions": "Be brief", "parent": "all", "tools": ["put*"]}},
             "pin": ["find"], "risk": {"find": "read"}, "prefix": false, "idleSeconds": 0, "timeoutSeconds": 1.5, "review": true,
             "maxConcurrentCalls": 2, "protocolVersion": "2025-06-18", "shared": true, "identityHeader": "X-User",
-            "oauth": {"clientId": "id", "clientSecret": "${TOKEN}", "scopes": "read write", "callbackPort": 8080},
+            "oauth": {"clientId": "id", "clientSecret": "${TOKEN}", "scopes": "read write", "callbackPort": 8080,
+                "authorizationParams": {"max_age": 0}, "resource": false, "issuer": "https://id.example", "grant": "client_credentials", "enabled": true, "audiences": ["a"]},
         }, "off": {"command": "x", "disabled": true}},
         "profiles": {"support": {"servers": ["My Wiki (prod)", "off"], "deny": ["put"]}, "all": {}},
     }));
@@ -104,6 +106,11 @@ fn every_setting_is_read() {
             client_secret: Some("t0ken-value".into()),
             scopes: strings(&["read", "write"]),
             callback_port: Some(8080),
+            authorization_params: BTreeMap::from([("max_age".into(), "0".into())]),
+            resource: Resource::Omitted,
+            issuer: Some("https://id.example".into()),
+            grant: GrantType::ClientCredentials,
+            unknown_keys: strings(&["audiences"]),
         },
         secrets: config.servers[&name].secrets.clone(),
     };
