@@ -9,7 +9,6 @@ mod fixture;
 mod local_tools;
 mod manual;
 mod media;
-mod mock_model;
 mod parallel;
 mod payloads;
 mod policy;
@@ -25,3 +24,5 @@ mod sessions;
 mod state;
 mod streams;
 mod strictness;
+
+use toolfold_mock_model as mock_model;

@@ -1,9 +1,5 @@
 //! `toolfold chat`, between the library's mock model and a real server process.
 
-#[expect(dead_code, reason = "the library's own tests use the rest")]
-#[path = "../../../toolfold-client/tests/client/mock_model/mod.rs"]
-mod mock_model;
-
 use std::{
     io::Write,
     process::{Child, Command, Stdio},
@@ -11,8 +7,8 @@ use std::{
 
 use serde_json::{Value, json};
 use toolfold_client::{ACTIVATE_TOOL, Api};
+use toolfold_mock_model::{KEY, MockModel, Step, call};
 
-use self::mock_model::{KEY, MockModel, Step, call};
 use crate::rig::{Ran, Rig, Script, Upstream, assert_mentions};
 
 struct Chat {

@@ -6,22 +6,26 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use toolfold_client::Api;
+use toolfold_requests::Api;
+
+use crate::prompt;
 
 /// Stands for reasoning that must come back untouched.
-pub(super) const SEALED: &str = "sealed reasoning";
+pub(crate) const SEALED: &str = "sealed reasoning";
+/// The same in base64, which Google's SDKs decode.
+pub(crate) const SEALED_BYTES: &str = "c2VhbGVkIHJlYXNvbmluZw==";
 
-pub(super) type Verdict = Result<(), String>;
+pub type Verdict = Result<(), String>;
 
-pub(crate) fn check(api: Api, request: &Value) -> Verdict {
+pub fn check(api: Api, request: &Value) -> Verdict {
     let tools = declared(request);
     let names: BTreeSet<&str> = tools.iter().map(|tool| name(tool)).collect();
     require(names.len() == tools.len(), "tool names must be unique")?;
     require(request.get("tools") != Some(&json!([])), "tools is empty")?;
     for tool in tools.iter().copied().chain(inserted(list(&request["input"]))) {
-        check_tool(api, tool).map_err(|broken| format!("{}: {broken}", name(tool)))?;
+        check_tool(api, tool, request).map_err(|broken| format!("{}: {broken}", name(tool)))?;
     }
-    super::media::check(api, request)?;
+    crate::media::check(api, request)?;
     match api {
         Api::Anthropic => anthropic(request),
         Api::Responses => {
@@ -32,60 +36,72 @@ pub(crate) fn check(api: Api, request: &Value) -> Verdict {
             )?;
             responses(list(&request["input"]))
         }
-        Api::Chat => {
-            require(tools.len() <= 128, "too many tools").and(chat(list(&request["messages"])))
-        }
+        Api::Chat => require(tools.len() <= 128, "too many tools").and(chat(request)),
         _ => require(tools.len() <= 512, "too many tools").and(gemini(list(&request["contents"]))),
     }
 }
 
 /// The declarations that the model can see.
-pub(crate) fn shown(api: Api, request: &Value) -> Vec<&Value> {
+pub fn shown(api: Api, request: &Value) -> Vec<&Value> {
     match api {
         Api::Anthropic => shown_before(request, list(&request["messages"]).len()),
         _ => declared(request).into_iter().chain(inserted(list(&request["input"]))).collect(),
     }
 }
 
-pub(crate) fn name(tool: &Value) -> &str {
+pub fn name(tool: &Value) -> &str {
     tool.get("function").unwrap_or(tool)["name"].as_str().unwrap_or_default()
 }
 
-pub(crate) fn list(value: &Value) -> &[Value] {
+pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-pub(super) fn inserted(items: &[Value]) -> impl Iterator<Item = &Value> {
+pub(crate) fn inserted(items: &[Value]) -> impl Iterator<Item = &Value> {
     of_type(items, "additional_tools").flat_map(|item| list(&item["tools"]))
 }
 
-pub(super) fn asks_for_encryption(request: &Value) -> bool {
+pub(crate) fn asks_for_encryption(request: &Value) -> bool {
     list(&request["include"]).contains(&json!("reasoning.encrypted_content"))
 }
 
+/// Whether the model stands for a compatible server, and not for the provider's own.
+pub(crate) fn has_quirks(request: &Value) -> bool {
+    let model = request["model"].as_str().unwrap_or_default();
+    !["claude-", "gpt-", "gemini-"].iter().any(|family| model.starts_with(family))
+}
+
+pub(crate) fn thinks(request: &Value) -> bool {
+    request["thinking"].is_object() && request["thinking"]["type"] != "disabled"
+}
+
 /// Binds a thinking block to the system prompt, the tools shown and the messages before it.
-pub(super) fn signature(request: &Value, position: usize) -> String {
+pub(crate) fn signature(request: &Value, position: usize) -> String {
     let earlier = &list(&request["messages"])[..position];
     let mut hasher = DefaultHasher::new();
-    json!([request["system"], shown_before(request, position), earlier])
-        .to_string()
-        .hash(&mut hasher);
+    let bound = json!([request["system"], shown_before(request, position), earlier]);
+    prompt::canonical(&bound).to_string().hash(&mut hasher);
     hasher.finish().to_string()
 }
 
-fn check_tool(api: Api, tool: &Value) -> Verdict {
+fn check_tool(api: Api, tool: &Value, request: &Value) -> Verdict {
     let is_word = |text: &str, others: &str| {
         (1..=64).contains(&text.len())
             && text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
     };
     require(is_word(name(tool), "_-"), "the name does not match the pattern")?;
+    let no_parameters = json!({ "type": "object" });
     let schema = match api {
         Api::Anthropic => &tool["input_schema"],
         Api::Responses => &tool["parameters"],
         Api::Chat => &tool["function"]["parameters"],
-        _ => &tool["parametersJsonSchema"],
+        Api::Gemini => {
+            let spellings = ["parametersJsonSchema", "parameters_json_schema", "parameters"];
+            spellings.iter().find_map(|key| tool.get(key)).unwrap_or(&no_parameters)
+        }
     };
-    require(schema["type"] == "object", "the schema's root must be an object")?;
+    let is_object = schema["type"] == "object" || api == Api::Gemini && schema["type"] == "OBJECT";
+    require(is_object, "the schema's root must be an object")?;
     require(
         ["anyOf", "oneOf", "allOf"].iter().all(|key| schema.get(key).is_none()),
         "a union at the root",
@@ -109,7 +125,10 @@ fn check_tool(api: Api, tool: &Value) -> Verdict {
         }
         Api::Responses | Api::Chat => {
             require(tool["type"] == "function", "the type must be function")?;
-            require(api == Api::Chat || tool["strict"] == false, "not a strict schema")?;
+            let default = api == Api::Responses && has_quirks(request);
+            let is_strict =
+                tool.get("function").unwrap_or(tool)["strict"].as_bool().unwrap_or(default);
+            require(!is_strict || !holds(schema, &is_loose), "not a strict schema")?;
             require(schema["properties"].is_object(), "object schema missing properties")?;
             let lacks_items =
                 |inner: &Value| inner["type"] == "array" && inner.get("items").is_none();
@@ -122,6 +141,13 @@ fn check_tool(api: Api, tool: &Value) -> Verdict {
     }
 }
 
+/// Whether it is an object's schema that strict mode refuses.
+fn is_loose(schema: &Value) -> bool {
+    let count = schema["properties"].as_object().map_or(0, |properties| properties.len());
+    schema["type"] == "object"
+        && (schema["additionalProperties"] != false || list(&schema["required"]).len() != count)
+}
+
 fn anthropic(request: &Value) -> Verdict {
     require(request["max_tokens"].is_u64(), "max_tokens is required")?;
     let (tools, messages) = (declared(request), list(&request["messages"]));
@@ -132,16 +158,17 @@ fn anthropic(request: &Value) -> Verdict {
     require(tools.len() <= 10_000, "too many tools")?;
     let is_declared = |reference: &Value| tools.iter().any(|tool| tool["name"] == *reference);
     require(references(messages).all(is_declared), "a reference names no tool")?;
-    let mut awaited: Vec<&Value> = Vec::new();
+    let mut awaited: Vec<Value> = Vec::new();
     for (position, message) in messages.iter().enumerate() {
+        let message = &prompt::canonical(message);
         let blocks = list(&message["content"]);
         require(!blocks.is_empty(), "a message is empty")?;
         let results = blocks.iter().take_while(|block| block["type"] == "tool_result");
         require(
-            results.map(|result| &result["tool_use_id"]).eq(awaited),
+            results.map(|result| &result["tool_use_id"]).eq(&awaited),
             "results must come first, one per call",
         )?;
-        awaited = of_type(blocks, "tool_use").map(|call| &call["id"]).collect();
+        awaited = of_type(blocks, "tool_use").map(|call| call["id"].clone()).collect();
         require(
             of_type(blocks, "tool_use").all(|call| call["input"].is_object()),
             "input must be an object",
@@ -158,7 +185,7 @@ fn anthropic(request: &Value) -> Verdict {
                 "references cannot be mixed with other content",
             )?;
         }
-        if message["role"] == "assistant" && request["thinking"].is_object() {
+        if message["role"] == "assistant" && thinks(request) {
             let is_bound = blocks[0]["signature"] == signature(request, position)
                 && blocks[0]["thinking"] == "Let me think.";
             require(is_bound, "a thinking block is bound to a different conversation")?;
@@ -199,20 +226,23 @@ fn responses(items: &[Value]) -> Verdict {
     )
 }
 
-fn chat(messages: &[Value]) -> Verdict {
+fn chat(request: &Value) -> Verdict {
     let mut awaited: Vec<&Value> = Vec::new();
-    for message in messages {
+    for message in list(&request["messages"]) {
         if message["role"] == "tool" {
             require(
                 !awaited.is_empty() && *awaited.remove(0) == message["tool_call_id"],
                 "a result has no call",
             )?;
-            require(message["content"].is_string(), "a tool message holds only text")?;
+            let is_text = list(&message["content"]).iter().all(|part| part["type"] == "text");
+            require(is_text && !message["content"].is_null(), "a tool message holds only text")?;
             continue;
         }
         require(awaited.is_empty(), "a call has no result")?;
         require(
-            message["role"] != "assistant" || message["reasoning_content"] == SEALED,
+            message["role"] != "assistant"
+                || !has_quirks(request)
+                || message["reasoning_content"] == SEALED,
             "reasoning was dropped",
         )?;
         let is_signed =
@@ -247,7 +277,9 @@ fn gemini(contents: &[Value]) -> Verdict {
         let calls: Vec<&Value> =
             parts.iter().filter(|part| part["functionCall"].is_object()).collect();
         require(
-            calls.first().is_none_or(|call| call["thoughtSignature"] == SEALED),
+            calls.first().is_none_or(|call| {
+                [SEALED, SEALED_BYTES].iter().any(|seal| call["thoughtSignature"] == *seal)
+            }),
             "a thought signature is missing",
         )?;
         awaited = calls.iter().map(|call| &call["functionCall"]["name"]).collect();
@@ -283,11 +315,11 @@ fn of_type<'a>(items: &'a [Value], kind: &'a str) -> impl Iterator<Item = &'a Va
 }
 
 /// Whether the value, or any inside it, passes the test.
-pub(super) fn holds(value: &Value, test: &dyn Fn(&Value) -> bool) -> bool {
+pub(crate) fn holds(value: &Value, test: &dyn Fn(&Value) -> bool) -> bool {
     let members = value.as_object().into_iter().flat_map(|object| object.values());
     test(value) || members.chain(list(value)).any(|inner| holds(inner, test))
 }
 
-pub(super) fn require(holds: bool, otherwise: &str) -> Verdict {
+pub(crate) fn require(holds: bool, otherwise: &str) -> Verdict {
     if holds { Ok(()) } else { Err(otherwise.to_owned()) }
 }

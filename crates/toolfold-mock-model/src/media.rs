@@ -2,11 +2,11 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::Value;
-use toolfold_client::Api;
+use toolfold_requests::Api;
 
-use super::rules::{Verdict, holds, list, require};
+use crate::rules::{Verdict, holds, list, require};
 
-pub(super) fn check(api: Api, request: &Value) -> Verdict {
+pub(crate) fn check(api: Api, request: &Value) -> Verdict {
     let mut sides = Vec::new();
     let mut bytes = 0;
     for (mime_type, data) in media(request) {
