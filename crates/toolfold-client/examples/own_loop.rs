@@ -24,6 +24,7 @@ async fn main() -> anyhow::Result<()> {
     let clock = Tools::new("clock").with_tool(&now, tell)?;
     let session = Servers::from_file(config)?.with_tools(clock).connect().await?;
 
+    #[expect(clippy::disallowed_methods, reason = "the author brings a client of their own")]
     let http = reqwest::Client::new();
     let mut conversation = Conversation::new(&session, Options::new(Api::Responses))?;
     conversation.say(message)?;

@@ -69,7 +69,7 @@ pub enum Error {
         /// The scheme, host and port.
         origin: String,
         /// The cause.
-        source: reqwest::Error,
+        source: toolfold_wire::http::Error,
     },
     /// The endpoint answered with an error status, and retrying is ruled out or did not help.
     #[error("the request was refused with status {status}: {message}")]

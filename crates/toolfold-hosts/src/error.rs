@@ -32,11 +32,6 @@ pub enum HostsError {
     /// The program's path cannot be written to a config.
     #[error("the path of this program is not valid Unicode")]
     ProgramNotUnicode,
-    /// Remote servers cannot be asked whether they want a login.
-    #[error(
-        "cannot reach remote servers; install the system's CA certificates, or name a file of them in SSL_CERT_FILE"
-    )]
-    NoHttpClient(#[source] reqwest::Error),
     /// The file that should take the servers is one that they would leave.
     #[error("{} is a host's own file; give --config a file for Toolfold alone", .0.display())]
     HostsOwnFile(PathBuf),

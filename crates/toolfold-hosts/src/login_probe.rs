@@ -4,20 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, WWW_AUTHENTICATE};
-use reqwest::{Client, StatusCode, Url, redirect};
 use serde_json::Value;
 use toolfold_runtime::config::{Dialect, Entry, Template, Transport};
 use toolfold_runtime::{Secrets, Variables};
+use toolfold_wire::http::header::{ACCEPT, CONTENT_TYPE, WWW_AUTHENTICATE};
+use toolfold_wire::http::{
+    Client, HeaderValue, Redirects, Request, Response, Site, StatusCode, Url,
+};
 
-use crate::error::HostsError;
 use crate::survey::Survey;
 
 /// A server that takes longer to refuse is moved; if it wants a login, its group then says so.
 const PATIENCE: Duration = Duration::from_secs(5);
 /// Enough that a usual set-up is asked in one round.
 const AT_ONCE: usize = 32;
-const MAX_REDIRECTS: usize = 5;
 /// Real metadata is a few hundred bytes.
 const MAX_METADATA_BYTES: usize = 64 << 10;
 const PING: &str = r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#;
@@ -27,12 +27,12 @@ const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 /// A server as its host would reach it, less any login.
 struct Probe {
     url: Url,
-    headers: HeaderMap,
+    client: Client,
     is_sse: bool,
 }
 
 /// The URLs, as written, that want a login, among the entries that could move and carry no credential of their own.
-pub async fn urls_needing_login(survey: &Survey) -> Result<BTreeSet<String>, HostsError> {
+pub async fn urls_needing_login(survey: &Survey) -> BTreeSet<String> {
     let (own, none) = (Variables::of_process(), Variables::default());
     let mut probes = BTreeMap::new();
     for scope in survey.scopes.iter().filter(|scope| scope.frozen.is_none()) {
@@ -46,27 +46,9 @@ pub async fn urls_needing_login(survey: &Survey) -> Result<BTreeSet<String>, Hos
                 .filter_map(|entry| open_url(entry).zip(Probe::of(entry, variables, is_shared))),
         );
     }
-    if probes.is_empty() {
-        return Ok(BTreeSet::new());
-    }
-    let within_origin = redirect::Policy::custom(|attempt| {
-        let is_same = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
-        if is_same && attempt.previous().len() <= MAX_REDIRECTS {
-            attempt.follow()
-        } else {
-            attempt.stop()
-        }
-    });
-    let client = Client::builder()
-        .user_agent(concat!("toolfold/", env!("CARGO_PKG_VERSION")))
-        .timeout(PATIENCE)
-        .redirect(within_origin)
-        .build()
-        .map_err(HostsError::NoHttpClient)?;
-    let client = &client;
     let answers = stream::iter(probes)
-        .map(|(written, probe)| async move { probe.wants_login(client).await.then_some(written) });
-    Ok(answers.buffer_unordered(AT_ONCE).filter_map(std::future::ready).collect().await)
+        .map(|(written, probe)| async move { probe.wants_login().await.then_some(written) });
+    answers.buffer_unordered(AT_ONCE).filter_map(std::future::ready).collect().await
 }
 
 /// The entry's URL as written, unless a header could be a credential.
@@ -82,38 +64,41 @@ impl Probe {
             is_allowed.then(|| variables.expand(template, &mut Secrets::default()).ok())?
         };
         let url = expand(entry.url.as_ref()?)?;
-        let headers = entry.headers.iter().filter_map(|(name, value)| {
-            Some((name.parse().ok()?, expand(value)?.trim().parse().ok()?))
-        });
+        let headers = entry.headers.iter();
+        let headers = headers.filter_map(|(name, value)| Some((name.clone(), expand(value)?)));
+        let site = Site { headers: headers.collect(), ..Site::new(url.trim()) };
         Some(Probe {
             is_sse: entry.transport.unwrap_or(Transport::usual_for(&url)) == Transport::Sse,
-            url: url.trim().parse().ok()?,
-            headers: headers.collect(),
+            url: site.address().ok()?,
+            client: Client::for_site(&site).ok()?,
         })
     }
 
-    async fn wants_login(&self, client: &Client) -> bool {
+    async fn wants_login(&self) -> bool {
         let request = if self.is_sse {
-            client.get(self.url.clone())
+            Request::get(self.url.clone())
         } else {
-            client.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(PING)
+            Request::post(self.url.clone(), PING)
+                .with_header(CONTENT_TYPE, HeaderValue::from_static("application/json"))
         };
-        let request = request.header(ACCEPT, "application/json, text/event-stream");
-        let Ok(response) = request.headers(self.headers.clone()).send().await else { return false };
+        let accept = HeaderValue::from_static("application/json, text/event-stream");
+        let Some(response) = self.send(request.with_header(ACCEPT, accept)).await else {
+            return false;
+        };
         let status = response.status();
         // A redirect that leaves the origin leads to a sign-in page, and Toolfold would not follow it.
         let is_refused = status == StatusCode::UNAUTHORIZED
             || status.is_redirection()
             || response.headers().contains_key(WWW_AUTHENTICATE);
         drop(response);
-        is_refused || self.names_a_provider(client).await
+        is_refused || self.names_a_provider().await
     }
 
     /// Some servers let anyone list their tools, and ask for the login only at a call.
-    async fn names_a_provider(&self, client: &Client) -> bool {
+    async fn names_a_provider(&self) -> bool {
         let own_path = format!("{METADATA_PATH}{}", self.url.path().trim_end_matches('/'));
         for path in [&own_path, METADATA_PATH] {
-            let Some(metadata) = self.fetch(client, path).await else { continue };
+            let Some(metadata) = self.fetch(path).await else { continue };
             // An origin's metadata may be that of another server on it.
             let resource = metadata["resource"].as_str().and_then(|url| Url::parse(url).ok());
             let is_about_it = path == own_path
@@ -127,16 +112,14 @@ impl Probe {
         false
     }
 
-    async fn fetch(&self, client: &Client, path: &str) -> Option<Value> {
-        let request = client.get(self.url.join(path).ok()?).headers(self.headers.clone());
-        let mut response = request.send().await.ok()?.error_for_status().ok()?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.ok()? {
-            body.extend(chunk);
-            if body.len() > MAX_METADATA_BYTES {
-                return None;
-            }
-        }
-        serde_json::from_slice(&body).ok()
+    async fn fetch(&self, path: &str) -> Option<Value> {
+        let response = self.send(Request::get(self.url.join(path).ok()?)).await;
+        let mut response = response.filter(|response| response.status().is_success())?;
+        serde_json::from_slice(&response.bytes(MAX_METADATA_BYTES).await.ok()?).ok()
+    }
+
+    async fn send(&self, request: Request) -> Option<Response> {
+        let request = request.following(Redirects::WithinOrigin).with_time_limit(PATIENCE);
+        self.client.send(request).await.ok()
     }
 }

@@ -6,6 +6,7 @@
 mod error;
 pub mod headers;
 pub mod host;
+pub mod http;
 mod lines;
 mod log_level;
 mod message;

@@ -1,10 +1,9 @@
 //! Where each API lives, and how it is told the key and the model.
 
-use reqwest::{
-    Url,
-    header::{HeaderMap, HeaderValue},
+use toolfold_wire::{
+    Json, Object,
+    http::{HeaderMap, HeaderValue, Url},
 };
-use toolfold_wire::{Json, Object};
 
 use crate::{Api, Error};
 

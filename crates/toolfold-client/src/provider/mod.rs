@@ -5,10 +5,12 @@ mod retry;
 
 use std::{env, fmt, time::Duration};
 
-use reqwest::{Client, Response, Url, header::HeaderMap, redirect};
 use toolfold_core::clean_line;
 use toolfold_requests::error_message;
-use toolfold_wire::{Json, Object};
+use toolfold_wire::{
+    Json, Object,
+    http::{self, Client, HeaderMap, Request, Response, Url},
+};
 
 use self::retry::Failure;
 use crate::{
@@ -17,7 +19,6 @@ use crate::{
     stream::{MAX_RESPONSE_BYTES, too_large},
 };
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The providers' SDKs wait as long. A local model may be silent for minutes over a long prompt.
 const READ_TIMEOUT: Duration = Duration::from_secs(600);
 /// Enough for any provider's explanation, and not for a gateway's whole error page.
@@ -42,7 +43,6 @@ pub struct Provider {
     key: Option<String>,
     headers: HeaderMap,
     settings: Object,
-    client: Client,
 }
 
 impl Provider {
@@ -63,17 +63,9 @@ impl Provider {
         if key.is_none() && url.host_str() == Some(endpoint::own_host(api)) {
             return Err(Error::MissingKey(endpoint::usual_key_variable(api)));
         }
-        let client = Client::builder()
-            .user_agent(concat!("toolfold/", env!("CARGO_PKG_VERSION")))
-            // A redirect would take Gemini's key header to another host.
-            .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(READ_TIMEOUT)
-            .build()
-            .map_err(|source| unreachable(&url, source))?;
         let headers = endpoint::headers(api, key)?;
         let settings = endpoint::settings(api, model);
-        Ok(Self { api, url, key: key.map(str::to_owned), headers, settings, client })
+        Ok(Self { api, url, key: key.map(str::to_owned), headers, settings })
     }
 
     /// As [`Self::new`], with the key from [`Api::key_variables`]. Without `base_url` it follows
@@ -163,10 +155,13 @@ impl Provider {
         body: Json,
         observe: &mut (dyn FnMut(Event<'_>) + Send),
     ) -> Result<Response, Error> {
+        // It follows no redirect, which would take the conversation to another place.
+        let request = Request::post(self.url.clone(), body.text().to_owned())
+            .with_headers(self.headers.clone())
+            .with_silence_limit(READ_TIMEOUT);
         let mut retries = 0;
         loop {
-            let request = self.client.post(self.url.clone()).headers(self.headers.clone());
-            let (wait, error) = match request.body(body.text().to_owned()).send().await {
+            let (wait, error) = match Client::default().send(request.clone()).await {
                 Ok(response) if response.status().is_success() => return Ok(response),
                 Ok(response) => {
                     let failure = Failure::Status(response.status().as_u16(), response.headers());
@@ -212,16 +207,13 @@ impl fmt::Debug for Provider {
 }
 
 async fn read_whole(mut response: Response) -> Result<String, Error> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|_| Error::CutShort)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_RESPONSE_BYTES {
-            return Err(too_large());
-        }
+    match response.bytes(MAX_RESPONSE_BYTES).await {
+        Ok(body) => Ok(String::from_utf8_lossy(&body).into_owned()),
+        Err(http::Error::TooLarge(_)) => Err(too_large()),
+        Err(_) => Err(Error::CutShort),
     }
-    Ok(String::from_utf8_lossy(&body).into_owned())
 }
 
-fn unreachable(url: &Url, source: reqwest::Error) -> Error {
-    Error::Unreachable { origin: url.origin().ascii_serialization(), source: source.without_url() }
+fn unreachable(url: &Url, source: http::Error) -> Error {
+    Error::Unreachable { origin: url.origin().ascii_serialization(), source }
 }

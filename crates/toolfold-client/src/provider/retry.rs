@@ -3,7 +3,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use reqwest::header::HeaderMap;
+use toolfold_wire::http::HeaderMap;
 
 use crate::Api;
 

@@ -39,9 +39,6 @@ const CACHE_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
 /// Sets a lock's time to live, if it is still ours. Zero deletes it.
 const EXPIRE_OWN: &str =
     "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end";
-const TALLY: &str = "local count = redis.call('INCRBY', KEYS[1], ARGV[1]) \
-    if redis.call('PTTL', KEYS[1]) < 0 then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end \
-    return {count, redis.call('PTTL', KEYS[1])}";
 
 pub(super) struct Redis {
     url: String,
@@ -65,7 +62,7 @@ enum Link {
 }
 
 pub(crate) fn is_redis_url(url: &str) -> bool {
-    Client::open(url).is_ok()
+    client(url).is_ok()
 }
 
 impl Redis {
@@ -134,6 +131,7 @@ impl Redis {
         }
         let mut connection = self.connection().await?;
         let (held, mut released) = oneshot::channel::<()>();
+        let url = self.url.clone();
         self.locks.spawn(async move {
             let mut lease = LEASE;
             while !lease.is_zero() {
@@ -142,7 +140,13 @@ impl Redis {
                 }
                 let mut expire = cmd("EVAL");
                 expire.arg((EXPIRE_OWN, 1, &name, &holder, milliseconds(lease)));
-                expire.exec_async(&mut connection).await.ok();
+                let mut outcome = expire.exec_async(&mut connection).await;
+                if outcome.as_ref().is_err_and(|refusal| refusal.code().is_some()) {
+                    outcome = expire_by_transaction(&url, &name, &holder, lease).await;
+                }
+                if let Err(error) = outcome {
+                    tracing::warn!("cannot renew or release {name}, so it will expire: {error}");
+                }
             }
         });
         Ok(Box::new(held))
@@ -156,7 +160,8 @@ impl Redis {
     ) -> Result<Tally, StoreError> {
         let name = format!("{NAMESPACE}:tally:{counter}");
         let mut add = pipe();
-        add.cmd("EVAL").arg((TALLY, 1, name, amount, milliseconds(window)));
+        add.atomic().cmd("SET").arg((&name, 0, "NX", "PX", milliseconds(window))).ignore();
+        add.incr(&name, amount).pttl(&name);
         let ((count, left),): ((usize, u64),) = self.run(&add).await?;
         Ok(Tally { count, resets_in: Duration::from_millis(left) })
     }
@@ -225,11 +230,44 @@ impl fmt::Debug for Redis {
     }
 }
 
+/// Generated passwords hold `/`, `?` and `#`, and a variable puts them into the address as they are.
+/// Nothing behind the host can have an `@`, so the last one ends the password.
+fn client(url: &str) -> RedisResult<Client> {
+    let parts = url.split_once("://").filter(|(scheme, _)| matches!(*scheme, "redis" | "rediss"));
+    match parts.and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?))) {
+        Some((scheme, (login, place))) => {
+            let login = login.replace('/', "%2F").replace('?', "%3F").replace('#', "%23");
+            Client::open(format!("{scheme}://{login}@{place}"))
+        }
+        None => Client::open(url),
+    }
+}
+
+/// Does what [`EXPIRE_OWN`] does, for a user who may not run scripts. A `WATCH` needs a connection
+/// to itself.
+async fn expire_by_transaction(
+    url: &str,
+    name: &str,
+    holder: &str,
+    lease: Duration,
+) -> RedisResult<()> {
+    let mut connection = connect(url).await?;
+    let mut read = pipe();
+    read.cmd("WATCH").arg(name).ignore().get(name);
+    let (current,): (Option<String>,) = read.query_async(&mut connection).await?;
+    if current.as_deref() == Some(holder) {
+        let mut expire = pipe();
+        expire.atomic().pexpire(name, milliseconds(lease).cast_signed());
+        expire.exec_async(&mut connection).await?;
+    }
+    Ok(())
+}
+
 async fn connect(url: &str) -> RedisResult<MultiplexedConnection> {
     let settings = AsyncConnectionConfig::new()
         .set_connection_timeout(Some(TIMEOUT))
         .set_response_timeout(Some(TIMEOUT));
-    let client = Client::open(url)?;
+    let client = client(url)?;
     let mut connection = client.get_multiplexed_async_connection_with_config(&settings).await?;
     // A server that is still loading its data accepts connections.
     cmd("PING").exec_async(&mut connection).await.map(|()| connection)

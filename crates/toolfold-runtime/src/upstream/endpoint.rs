@@ -1,8 +1,17 @@
 //! From a server's config to the process or address that it stands for.
 
-use std::{collections::HashSet, env, ffi::OsString, path::Path, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    env,
+    ffi::OsString,
+    path::Path,
+    sync::Arc,
+};
 
-use toolfold_wire::upstream::{self as wire, Credentials, Program, Remote};
+use toolfold_wire::{
+    http::Site,
+    upstream::{self as wire, Credentials, Program, Remote},
+};
 
 use crate::{
     Config, Endpoint, ServerConfig,
@@ -21,6 +30,18 @@ const MAX_ANCESTORS: usize = 4;
     "this config lists Toolfold itself, which would start copies without end; remove that entry"
 )]
 pub struct Recursion;
+
+impl ServerConfig {
+    /// What an HTTP client needs in order to reach a remote server and its login.
+    pub fn site(&self) -> Option<Site> {
+        let Ok(Endpoint::Remote { url, headers, .. }) = &self.endpoint else { return None };
+        Some(self.site_at(url.clone(), headers.clone()))
+    }
+
+    fn site_at(&self, url: String, headers: BTreeMap<String, String>) -> Site {
+        Site { headers: headers.into_iter().collect(), ..Site::new(url) }
+    }
+}
 
 /// Refuses to serve a config that a Toolfold above this process is already serving.
 pub fn check_for_recursion(config: &Config) -> Result<(), Recursion> {
@@ -75,8 +96,9 @@ pub(crate) fn resolve(
         }
         Endpoint::Remote { url, headers, sse } => {
             let identity = config.identity_header.clone().zip(caller.map(str::to_owned));
-            let remote =
-                Remote { url, headers: headers.into_iter().chain(identity).collect(), credentials };
+            let mut site = config.site_at(url, headers);
+            site.headers.extend(identity);
+            let remote = Remote { site, credentials };
             if sse { wire::Endpoint::Sse(remote) } else { wire::Endpoint::Http(remote) }
         }
     })

@@ -4,6 +4,8 @@ use std::{ffi::OsString, path::PathBuf, sync::Arc};
 
 use futures_util::future::BoxFuture;
 
+use crate::http::Site;
+
 /// Where an upstream is. It may hold secrets, so it cannot be printed.
 #[derive(Clone)]
 pub enum Endpoint {
@@ -31,11 +33,9 @@ pub struct Program {
 /// How to reach a server over HTTP.
 #[derive(Clone)]
 pub struct Remote {
-    /// The MCP endpoint.
-    pub url: String,
-    /// Sent with every request. Nothing of the host's own request is.
-    pub headers: Vec<(String, String)>,
-    /// The source of a bearer token, where `headers` has no `Authorization`.
+    /// The MCP endpoint. Nothing of the host's own request is sent to it.
+    pub site: Site,
+    /// The source of a bearer token, where the site's headers have no `Authorization`.
     pub credentials: Option<Arc<dyn Credentials>>,
 }
 

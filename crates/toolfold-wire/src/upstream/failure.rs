@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::reply;
-use crate::{Fault, RpcError};
+use crate::{Fault, RpcError, http};
 
 /// Why a request gave no result. The text may quote the upstream, and so hold its secrets.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -22,7 +22,7 @@ pub enum Failure {
     /// The upstream wants a login, or more scopes. The request did not run.
     #[error("it refused the credentials (HTTP {status} {excerpt})")]
     Unauthorized {
-        /// 401 or 403.
+        /// 401, 403, or that of a redirect to a sign-in page.
         status: u16,
         /// The `WWW-Authenticate` header, or nothing.
         challenge: String,
@@ -51,6 +51,16 @@ pub enum Failure {
     /// The upstream asked the host something and got no answer, so it did not finish.
     #[error("it needs an answer from the host: {0}")]
     Unanswered(String),
+}
+
+impl From<http::Error> for Failure {
+    fn from(error: http::Error) -> Self {
+        match error {
+            http::Error::TooLarge(limit) => Self::Unreadable(Fault::TooLarge(limit)),
+            _ if error.is_unsent() => Self::NotDelivered(error.to_string()),
+            _ => Self::Broken(error.to_string()),
+        }
+    }
 }
 
 impl Failure {

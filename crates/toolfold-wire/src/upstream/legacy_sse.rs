@@ -2,23 +2,19 @@
 
 use std::{pin::pin, sync::Arc};
 
-use bytes::Bytes;
-use http::{
-    HeaderMap, HeaderValue, Method,
-    header::{ACCEPT, CONTENT_TYPE},
-};
+use http::{HeaderValue, header::CONTENT_TYPE};
 use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
 use super::{
     endpoint::Remote,
     failure::Failure,
-    http_client::{EVENT_STREAM, Events, HttpClient, JSON},
     posting::{POST_TIMEOUT, post_all, post_until_accepted},
+    remote_client::{Events, JSON, RemoteClient},
     reply::{Asked, Reply},
     switchboard::Switchboard,
 };
-use crate::{Message, outbox::Outgoing};
+use crate::{Message, http::Request, outbox::Outgoing};
 
 pub(super) struct LegacySse {
     task: AbortOnDropHandle<()>,
@@ -30,12 +26,10 @@ impl LegacySse {
         switchboard: Arc<Switchboard>,
         outgoing: Outgoing,
     ) -> Result<Self, Failure> {
-        let client = HttpClient::new(remote)?;
-        let accept = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(EVENT_STREAM))]);
+        let client = RemoteClient::new(remote)?;
         let max_message_bytes = switchboard.max_message_bytes;
         let asked = Asked { id: None, is_in_session: false, max_message_bytes };
-        let mut events =
-            client.send(Method::GET, &client.url, accept, None, asked).await?.into_events()?;
+        let mut events = client.send(client.stream_request(), asked).await?.into_events()?;
         let endpoint = read_endpoint(&mut events, &client.url).await?;
         let task = tokio::spawn(async move {
             // Neither is resumed: the stream's end is the connection's.
@@ -74,14 +68,13 @@ async fn read(mut events: Events, switchboard: &Arc<Switchboard>) -> String {
     }
 }
 
-async fn post(message: Message, client: &HttpClient, endpoint: &Url, switchboard: &Switchboard) {
+async fn post(message: Message, client: &RemoteClient, endpoint: &Url, switchboard: &Switchboard) {
     let id = if let Message::Request(request) = &message { request.id.decode() } else { None };
     let asked = Asked { id, is_in_session: true, max_message_bytes: switchboard.max_message_bytes };
-    let body = Bytes::from(message.to_line());
-    let send = || {
-        let headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static(JSON))]);
-        client.send(Method::POST, endpoint, headers, Some(body.clone()), asked)
-    };
+    let request = Request::post(endpoint.clone(), message.to_line())
+        .with_header(CONTENT_TYPE, HeaderValue::from_static(JSON))
+        .taking_cookies(!switchboard.is_shared);
+    let send = || client.send(request.clone(), asked);
     let Some(id) = id else { return post_until_accepted(switchboard, send).await };
     // Some servers hold a POST until its work is done, which is waited for while its call is.
     let mut sending = pin!(send());

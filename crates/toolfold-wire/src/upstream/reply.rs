@@ -8,17 +8,18 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{
     HeaderValue, StatusCode,
-    header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE},
+    header::{CONTENT_TYPE, WWW_AUTHENTICATE},
 };
-use reqwest::Response;
 
 use super::{
     excerpt::excerpt,
     failure::Failure,
-    http_client::{EVENT_STREAM, Events, without_tokens},
+    remote_client::{EVENT_STREAM, Events, without_tokens},
     switchboard::{Outcome, read_id},
 };
-use crate::{Fault, Malformed, Message, RpcError, headers::SESSION_ID, sse::Decoder};
+use crate::{
+    Fault, Malformed, Message, RpcError, headers::SESSION_ID, http::Response, sse::Decoder,
+};
 
 /// What servers send in place of the specification's 404 for a session that they do not know.
 const SESSION_COMPLAINTS: [&str; 2] = ["session", "not initialized"];
@@ -60,8 +61,9 @@ pub(super) async fn interpret(mut response: Response, asked: Asked) -> Result<Re
     let answer = asked.id.and_then(|id| messages(&response, &body).find_map(|it| answer(it, id)));
     let challenges = response.headers().get_all(WWW_AUTHENTICATE).iter();
     let challenge = challenges.filter_map(|it| it.to_str().ok()).collect::<Vec<_>>().join(", ");
+    // An access proxy puts its challenge on the redirect to its sign-in page.
     let wants_login = status == StatusCode::UNAUTHORIZED
-        || status == StatusCode::FORBIDDEN && !challenge.is_empty();
+        || (status == StatusCode::FORBIDDEN || status.is_redirection()) && !challenge.is_empty();
     let says_expired = asked.is_in_session
         && (status == StatusCode::NOT_FOUND
             || status == StatusCode::BAD_REQUEST && complains(&body));
@@ -84,11 +86,14 @@ pub(super) async fn interpret(mut response: Response, asked: Asked) -> Result<Re
             let (code, excerpt) = (status.as_u16(), excerpt(status, &body));
             Err(Failure::Closed(format!("its session expired (HTTP {code} {excerpt})")))
         }
-        None => Err(Failure::Status {
-            status: status.as_u16(),
-            excerpt: excerpt(status, &body),
-            retry_after: retry_after(&response),
-        }),
+        None => {
+            let mut excerpt = excerpt(status, &body);
+            if let Some(proxy) = response.possible_author() {
+                excerpt = format!("through {proxy}, which NO_PROXY would avoid: {excerpt}");
+            }
+            let retry_after = response.retry_after();
+            Err(Failure::Status { status: status.as_u16(), excerpt, retry_after })
+        }
     }
 }
 
@@ -186,9 +191,4 @@ fn answer(message: Bytes, id: u64) -> Option<Outcome> {
 fn complains(body: &[u8]) -> bool {
     let text = String::from_utf8_lossy(&body[..body.len().min(COMPLAINT_BYTES)]).to_lowercase();
     SESSION_COMPLAINTS.iter().any(|complaint| text.contains(complaint))
-}
-
-/// Where the header gives a date instead of seconds, our own back-off applies.
-fn retry_after(response: &Response) -> Option<Duration> {
-    response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok().map(Duration::from_secs)
 }

@@ -44,6 +44,7 @@ pub(crate) fn print(sets: &[Vec<Catalog>]) -> Result<()> {
 
 /// One caller of the handshake era. Start is the time to its first tool list.
 async fn over_http(installation: &Installation, queries: &[String]) -> Result<Vec<Duration>> {
+    #[expect(clippy::disallowed_methods, reason = "it plays a host")]
     let client = reqwest::Client::builder().no_proxy().build()?;
     let mut command = installation.toolfold(&["serve", "--http", "127.0.0.1:0", "--no-auth"]);
     let began = Instant::now();

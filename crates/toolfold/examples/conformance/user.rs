@@ -69,6 +69,7 @@ impl User<'_> {
         let mut output = BufReader::new(login.stdout.take().context("no stdout")?).lines();
         if let Some(url) = output.next_line().await? {
             // The suite approves at once, and redirects to Toolfold's callback.
+            #[expect(clippy::disallowed_methods, reason = "it plays the browser")]
             reqwest::Client::builder().no_proxy().build()?.get(url).send().await?;
         }
         ensure!(login.wait().await?.success(), "the login failed");

@@ -29,6 +29,8 @@ impl Redis {
         let mut write = pipe();
         let limits = (needed, quota.share, quota.total, lifetime);
         write.cmd("EVAL").arg((RESERVE, 0, prefix(), &key.owner, &key.id, limits)).ignore();
+        // Apart from the value, which a pipeline would write even if the script were refused.
+        self.run::<()>(&std::mem::take(&mut write)).await?;
         write.pset_ex(&name, parts[0], lifetime).ignore();
         let mut expected = parts[0].len();
         for piece in parts[1].chunks(PIECE_BYTES) {

@@ -7,7 +7,6 @@ use std::{
     time::Duration,
 };
 
-use bytes::Bytes;
 use http::{
     HeaderMap, HeaderValue, Method,
     header::{ACCEPT, CONTENT_TYPE},
@@ -18,13 +17,16 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{
     endpoint::Remote,
     failure::Failure,
-    http_client::{EVENT_STREAM, Events, HttpClient, JSON, read_body},
     posting::{POST_TIMEOUT, post_all, post_until_accepted},
+    remote_client::{Events, JSON, RemoteClient, read_body},
     reopening::Reopening,
     reply::{Asked, Reply, unexpected},
     switchboard::Switchboard,
 };
-use crate::{Json, Message, Object, Request, Revision, RpcError, headers, outbox::Outgoing};
+use crate::{
+    Json, Message, Object, Request, Revision, RpcError, headers, http::Request as HttpRequest,
+    outbox::Outgoing,
+};
 
 /// For courtesies that must not hold up a start or a shutdown.
 const COURTESY_TIMEOUT: Duration = Duration::from_secs(1);
@@ -34,6 +36,8 @@ const PING_TIMEOUT: Duration = Duration::from_secs(5);
 const RESUME_PAUSE: Duration = Duration::from_millis(500);
 /// Tries in a row that fail to resume a stream, after which its call is given up.
 const MAX_FAILED_RESUMPTIONS: usize = 5;
+/// The requests that open a connection, and so are no caller's.
+const GREETINGS: [&str; 2] = ["initialize", "server/discover"];
 
 pub(super) struct Streamable {
     inner: Arc<Inner>,
@@ -42,7 +46,7 @@ pub(super) struct Streamable {
 }
 
 struct Inner {
-    client: HttpClient,
+    client: RemoteClient,
     switchboard: Arc<Switchboard>,
     session_id: OnceLock<HeaderValue>,
     session_revision: OnceLock<Revision>,
@@ -54,7 +58,7 @@ impl Streamable {
         switchboard: Arc<Switchboard>,
         outgoing: Outgoing,
     ) -> Result<Self, Failure> {
-        let client = HttpClient::new(remote)?;
+        let client = RemoteClient::new(remote)?;
         let inner = Arc::new(Inner {
             client,
             switchboard,
@@ -150,8 +154,8 @@ impl Streamable {
             task.abort();
         }
         if self.has_session() {
-            let deletion =
-                self.inner.send(Method::DELETE, self.inner.session_headers(), None, None);
+            let request = HttpRequest::new(Method::DELETE, self.inner.client.url.clone());
+            let deletion = self.inner.send(request, self.inner.session_headers(), None);
             tokio::time::timeout(COURTESY_TIMEOUT, deletion).await.ok();
         }
     }
@@ -160,9 +164,8 @@ impl Streamable {
 impl Inner {
     async fn send(
         &self,
-        method: Method,
+        request: HttpRequest,
         headers: HeaderMap,
-        body: Option<Bytes>,
         id: Option<u64>,
     ) -> Result<Reply, Failure> {
         let asked = Asked {
@@ -170,7 +173,7 @@ impl Inner {
             is_in_session: headers.contains_key(headers::SESSION_ID),
             max_message_bytes: self.switchboard.max_message_bytes,
         };
-        self.client.send(method, &self.client.url, headers, body, asked).await
+        self.client.send(request.with_headers(headers), asked).await
     }
 
     async fn post(
@@ -181,7 +184,12 @@ impl Inner {
     ) -> Result<Reply, Failure> {
         headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        self.send(Method::POST, headers, Some(message.to_line().into()), id).await
+        // A cookie that one caller has earned must not go with the calls of another.
+        let is_greeting =
+            matches!(&message, Message::Request(it) if GREETINGS.contains(&&*it.method));
+        let request = HttpRequest::post(self.client.url.clone(), message.to_line())
+            .taking_cookies(is_greeting || !self.switchboard.is_shared);
+        self.send(request, headers, id).await
     }
 
     /// An error came from the transport, before anything ran, only if a ping gets the same one.
@@ -204,11 +212,11 @@ impl Inner {
 
     async fn get(&self, last_event_id: Option<&str>) -> Result<Events, Failure> {
         let mut headers = self.session_headers();
-        headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
         if let Some(id) = last_event_id.and_then(|id| id.try_into().ok()) {
             headers.insert("last-event-id", id);
         }
-        self.send(Method::GET, headers, None, None).await?.into_events()
+        let request = self.client.stream_request().taking_cookies(!self.switchboard.is_shared);
+        self.send(request, headers, None).await?.into_events()
     }
 
     /// Reads a request's stream. A session's server may end it early, to be resumed (SEP-1699).

@@ -5,13 +5,13 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 use anyhow::{Context, ensure};
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use parking_lot::Mutex;
-use reqwest::{Client, Url, redirect};
 use serde::{Deserialize, de::DeserializeOwned};
 use tokio::{
     sync::{Notify, watch},
     time::{sleep, timeout},
 };
 use toolfold_runtime::config::Oidc;
+use toolfold_wire::http::{Client, Redirects, Request, Url};
 
 /// A key that the provider has withdrawn is trusted for this long at most, if it can be reached.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(300);
@@ -24,7 +24,6 @@ const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 pub(super) struct Provider {
     issuer: String,
     jwks_url: Option<Url>,
-    client: Client,
     /// Replaced only when they differ, so that what was verified with them can be remembered.
     keys: Mutex<Keys>,
     wanted: Notify,
@@ -47,11 +46,9 @@ struct KeySet {
 
 impl Provider {
     pub(super) fn new(oidc: &Oidc) -> reqwest::Result<Self> {
-        let client = Client::builder().redirect(redirect::Policy::none()).timeout(FETCH_TIMEOUT);
         Ok(Self {
             issuer: oidc.issuer.clone(),
             jwks_url: oidc.jwks_url.clone(),
-            client: client.build()?,
             keys: Mutex::default(),
             wanted: Notify::new(),
             fetches: watch::Sender::default(),
@@ -121,16 +118,10 @@ impl Provider {
     }
 
     async fn get<T: DeserializeOwned>(&self, url: Url) -> anyhow::Result<T> {
-        let mut response = self.client.get(url).send().await?;
+        let request =
+            Request::get(url).following(Redirects::WithinOrigin).with_time_limit(FETCH_TIMEOUT);
+        let mut response = Client::default().send(request).await?;
         ensure!(response.status().is_success(), "{} gave {}", response.url(), response.status());
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await? {
-            body.extend_from_slice(&chunk);
-            ensure!(
-                body.len() <= MAX_DOCUMENT_BYTES,
-                "its answer is over {MAX_DOCUMENT_BYTES} bytes"
-            );
-        }
-        Ok(serde_json::from_slice(&body)?)
+        Ok(serde_json::from_slice(&response.bytes(MAX_DOCUMENT_BYTES).await?)?)
     }
 }
