@@ -86,8 +86,16 @@ impl Json {
 
     /// The items, if the value is an array.
     pub fn as_array(&self) -> Option<Vec<Json>> {
-        let items: Vec<&RawValue> = self.decode()?;
-        Some(items.iter().map(|item| Self(self.0.slice_ref(item.get()))).collect())
+        self.items(|scanner| {
+            let start = scanner.peek().map(|_| scanner.at)?;
+            scanner.value()?;
+            Some(Self(self.0.slice_ref(&self.0[start..scanner.at])))
+        })
+    }
+
+    /// The items, opened in the same pass, if the value is an array of nothing but objects.
+    pub fn as_objects(&self) -> Option<Vec<Object>> {
+        self.items(|scanner| open(&self.0, scanner, 0, &mut { MAX_MEMBERS }))
     }
 
     /// Decodes the value, if it has that type.
@@ -116,6 +124,18 @@ impl Json {
             Cow::Borrowed(inner) => self.0.slice_ref(inner),
             Cow::Owned(decoded) => decoded.into(),
         })
+    }
+
+    fn items<T>(&self, read: impl Fn(&mut Scanner<'_>) -> Option<T>) -> Option<Vec<T>> {
+        let (mut scanner, mut items) = (Scanner::new(&self.0), Vec::new());
+        scanner.take(b'[')?;
+        while scanner.take(b']').is_none() {
+            if !items.is_empty() {
+                scanner.take(b',')?;
+            }
+            items.push(read(&mut scanner)?);
+        }
+        Some(items)
     }
 }
 
