@@ -28,6 +28,8 @@ pub(crate) trait Members {
     fn count_at(&self, name: &str) -> u64;
     fn object_at(&self, name: &str) -> Object;
     fn objects_at(&self, name: &str) -> Vec<Object>;
+    /// Whether the member is there, and is not null.
+    fn has(&self, name: &str) -> bool;
     /// Whether the member is this string.
     fn is(&self, name: &str, value: &str) -> bool;
     /// Sets a member that is not set yet.
@@ -66,8 +68,15 @@ impl Members for Object {
     }
 
     fn objects_at(&self, name: &str) -> Vec<Object> {
-        let items = self.get(name).and_then(Json::as_array).unwrap_or_default();
-        items.iter().filter_map(Json::as_object).collect()
+        let among_others =
+            |list: &Json| Some(list.as_array()?.iter().filter_map(Json::as_object).collect());
+        self.get(name)
+            .and_then(|list| list.as_objects().or_else(|| among_others(list)))
+            .unwrap_or_default()
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|value| !value.is_null())
     }
 
     fn is(&self, name: &str, value: &str) -> bool {

@@ -4,6 +4,8 @@
 //! request and reads each response. There is no I/O, async, clock or chance here, so the same state,
 //! catalog and calls give the same bytes. `toolfold-client` adds the servers and HTTP.
 //!
+//! A [`Fold`] serves an agent that keeps its own tools and history: it rewrites the agent's requests.
+//!
 //! ```
 //! use std::sync::Arc;
 //! use toolfold_core::{Catalog, Listing, Mode, Rules, Server};
@@ -23,10 +25,12 @@
 
 #![warn(missing_docs)]
 
+mod allowance;
 mod api;
 mod call;
 mod dialogue;
 mod error;
+mod fold;
 mod json;
 mod options;
 mod output;
@@ -37,6 +41,7 @@ pub use api::{Api, StreamAssembler, error_message};
 pub use call::{Action, Call, Outcome};
 pub use dialogue::{Begun, Dialogue, State};
 pub use error::Error;
+pub use fold::{Fold, FoldError, Intercepted, ReplyFilter};
 pub use options::{Method, Options};
 pub use output::{Output, Part};
 pub use reply::{Reply, Stop, Usage};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Api, Error};
 
 /// Some thirty tools of ordinary size: a whole group of most servers, or several searches.
-const DEFAULT_TOKEN_BUDGET: usize = 8_000;
+pub(crate) const DEFAULT_TOKEN_BUDGET: usize = 8_000;
 
 /// How activated tools reach the model. It is never guessed from a response, because servers that
 /// cannot defer tools accept the fields for it all the same.
@@ -57,7 +57,7 @@ impl Options {
     /// otherwise [`Method::Append`]. The client's `Provider::options` has those for
     /// any endpoint.
     pub fn new(api: Api) -> Self {
-        let method = if Method::Native.suits(api) { Method::Native } else { Method::Append };
+        let method = Method::Native.or_append(api);
         let token_budget = DEFAULT_TOKEN_BUDGET;
         Self { api, method, system: None, token_budget, preactivate: false, media: true }
     }
@@ -114,6 +114,11 @@ impl Method {
     /// Whether `api` has this method.
     pub fn suits(self, api: Api) -> bool {
         self != Self::Native || matches!(api, Api::Anthropic | Api::Responses)
+    }
+
+    /// This method if `api` has it, and otherwise [`Self::Append`].
+    pub(crate) fn or_append(self, api: Api) -> Self {
+        if self.suits(api) { self } else { Self::Append }
     }
 }
 

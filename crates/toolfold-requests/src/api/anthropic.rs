@@ -6,7 +6,7 @@ use toolfold_json::{Json, Object};
 
 use super::{
     Assembler, Dialect, Function, IMAGE_TYPES, Invocation, Item, NOTE, Outbox, PDF, Response,
-    media::Medium, missing, replayable_arguments, texts,
+    Returned, media::Medium, missing, references::refer, replayable_arguments, texts,
 };
 use crate::{
     Error, Part, Stop, Usage,
@@ -50,6 +50,10 @@ impl Dialect for Anthropic {
         "messages"
     }
 
+    fn held_history_member(&self, request: &Object) -> Option<&'static str> {
+        request.has("thread").then_some("thread")
+    }
+
     /// The documented limit on deferred tools. None is stated for the others.
     fn max_tools(&self) -> usize {
         10_000
@@ -90,6 +94,11 @@ impl Dialect for Anthropic {
         function.with_plain_names().declaration("input_schema")
     }
 
+    fn function_name(&self, declaration: &Object) -> Option<String> {
+        let is_plain = !declaration.has("type") || declaration.is("type", "custom");
+        declaration.decode("name").filter(|_| is_plain)
+    }
+
     fn restore_names(&self, function: &Function, arguments: &Object) -> Option<Object> {
         function.restore_names(arguments)
     }
@@ -108,16 +117,16 @@ impl Dialect for Anthropic {
         let mut content = Vec::new();
         let mut prose = Vec::new();
         for (answer, output) in outbox.answered() {
-            let mut blocks: Vec<Object> = output.parts.iter().filter_map(block).collect();
-            if !answer.references.is_empty() {
-                // Text beside references is refused, so it follows the results.
-                prose.extend(text_block(&format!("{NOTE} {}", output.to_text())));
-                let reference = |name| object! { "type": "tool_reference", "tool_name": name };
-                blocks = answer.references.iter().map(reference).collect();
-            }
             let mut result = object! { "type": "tool_result", "tool_use_id": answer.call.id };
-            // A failure may hold only text. Beside references, the prose tells of it.
-            if output.is_error && answer.references.is_empty() {
+            if !answer.references.is_empty() {
+                // If the activation also failed, the prose tells of it.
+                prose.push(refer(&mut result, &answer.references, &output.to_text()));
+                content.push(result);
+                continue;
+            }
+            let mut blocks: Vec<Object> = output.parts.iter().filter_map(block).collect();
+            // A failure may hold only text.
+            if output.is_error {
                 for medium in blocks.extract_if(.., |block| !block.is("type", "text")) {
                     prose.extend(text_block(&format!("{NOTE} From call {}:", answer.call.id)));
                     prose.push(medium);
@@ -161,7 +170,7 @@ impl Dialect for Anthropic {
         Ok(Response { messages: message.into_iter().collect(), stop, usage })
     }
 
-    fn items(&self, message: &Object) -> Vec<Item> {
+    fn tool_items(&self, message: &Object) -> Vec<Item> {
         let mut items = Vec::new();
         for block in message.objects_at("content") {
             if block.is("type", "tool_use") {
@@ -170,16 +179,19 @@ impl Dialect for Anthropic {
                 let arguments = block.get("input").map_or("{}", Json::text).to_owned();
                 items.push(Item::Call(Invocation { id, name, arguments }));
             } else if block.is("type", "tool_result") {
-                items.push(Item::Result(block.text_at("tool_use_id")));
+                items.push(Item::Result(Returned::read(&block, "tool_use_id", "content")));
                 let inner = block.objects_at("content");
                 items.extend(
                     inner.iter().filter_map(|inner| inner.decode("tool_name")).map(Item::Reference),
                 );
             }
         }
-        let said = if message.is("role", "assistant") { Item::ModelText } else { Item::UserText };
-        items.extend(texts(message, "content").into_iter().map(said));
         items
+    }
+
+    fn text_items(&self, message: &Object) -> Vec<Item> {
+        let said = if message.is("role", "assistant") { Item::ModelText } else { Item::UserText };
+        texts(message, "content").into_iter().map(said).collect()
     }
 
     fn assembler(&self) -> Box<dyn Assembler> {

@@ -9,7 +9,7 @@ use toolfold_json::{Json, Object};
 
 use super::{
     Assembler, Dialect, FAILURE_PREFIX, Function, IMAGE_TYPES, Invocation, Item, NOTE,
-    OPENAI_REQUEST_BYTES, Outbox, Response, data_url, missing, reasoning::Details,
+    OPENAI_REQUEST_BYTES, Outbox, Response, Returned, data_url, missing, reasoning::Details,
     repair_arguments, texts,
 };
 use crate::{
@@ -64,6 +64,10 @@ impl Dialect for Chat {
 
     fn declare(&self, function: Function) -> Object {
         object! { "type": "function", "function": function.declaration("parameters") }
+    }
+
+    fn function_name(&self, declaration: &Object) -> Option<String> {
+        declaration.object("function")?.decode("name")
     }
 
     fn complete(&self, _: &mut Object, history: &mut Vec<Json>, system: Option<&str>) {
@@ -135,7 +139,7 @@ impl Dialect for Chat {
         Ok(Response { messages: if is_empty { Vec::new() } else { vec![message] }, stop, usage })
     }
 
-    fn items(&self, message: &Object) -> Vec<Item> {
+    fn tool_items(&self, message: &Object) -> Vec<Item> {
         match message.text_at("role").as_str() {
             "assistant" => {
                 let calls = message.objects_at("tool_calls").into_iter().map(|call| {
@@ -144,9 +148,17 @@ impl Dialect for Chat {
                     let arguments = function.text_at("arguments");
                     Item::Call(Invocation { id: call.text_at("id"), name, arguments })
                 });
-                calls.chain([Item::ModelText(said(message))]).collect()
+                calls.collect()
             }
-            "tool" => vec![Item::Result(message.text_at("tool_call_id"))],
+            "tool" => vec![Item::Result(Returned::read(message, "tool_call_id", "content"))],
+            _ => Vec::new(),
+        }
+    }
+
+    fn text_items(&self, message: &Object) -> Vec<Item> {
+        match message.text_at("role").as_str() {
+            "assistant" => vec![Item::ModelText(said(message))],
+            "tool" => Vec::new(),
             _ => texts(message, "content").into_iter().map(Item::UserText).collect(),
         }
     }

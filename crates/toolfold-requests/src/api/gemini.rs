@@ -2,7 +2,10 @@
 
 use toolfold_json::{Json, Object};
 
-use super::{Assembler, Dialect, Function, Invocation, Item, NOTE, Outbox, PDF, Response, missing};
+use super::{
+    Assembler, Dialect, Function, Invocation, Item, NOTE, Outbox, PDF, Response, Returned, missing,
+    spelling,
+};
 use crate::{
     Error, Stop, Usage,
     json::{Members, ToJson, object},
@@ -26,6 +29,11 @@ impl Dialect for Gemini {
         "contents"
     }
 
+    fn wrapper_member(&self, request: &Object) -> Option<&'static str> {
+        let member = spelling(request, ["generateContentRequest", "generate_content_request"]);
+        request.has(member).then_some(member)
+    }
+
     /// The limit stated in the SDK.
     fn max_tools(&self) -> usize {
         512
@@ -42,6 +50,10 @@ impl Dialect for Gemini {
     fn declare(&self, function: Function) -> Object {
         // The older `parameters` takes only a subset of OpenAPI.
         function.declaration("parametersJsonSchema")
+    }
+
+    fn function_name(&self, declaration: &Object) -> Option<String> {
+        declaration.decode("name")
     }
 
     fn tool_entries(&self, declarations: Vec<Json>) -> Vec<Json> {
@@ -116,23 +128,28 @@ impl Dialect for Gemini {
         Ok(Response { messages: message.into_iter().collect(), stop, usage })
     }
 
-    fn items(&self, message: &Object) -> Vec<Item> {
-        let said = if message.is("role", "model") { Item::ModelText } else { Item::UserText };
+    fn tool_items(&self, message: &Object) -> Vec<Item> {
         let item = |part: &Object| {
-            if let Some(call) = part.object("functionCall") {
+            if let Some(call) = part.object(spelling(part, ["functionCall", "function_call"])) {
                 let arguments = call.get("args").map_or("{}", Json::text).to_owned();
                 Some(Item::Call(Invocation {
                     id: call.text_at("id"),
                     name: call.text_at("name"),
                     arguments,
                 }))
-            } else if let Some(result) = part.object("functionResponse") {
-                Some(Item::Result(result.text_at("id")))
             } else {
-                spoken(part).map(said)
+                let result =
+                    part.object(spelling(part, ["functionResponse", "function_response"]))?;
+                let name = result.decode("name");
+                Some(Item::Result(Returned { name, ..Returned::read(&result, "id", "response") }))
             }
         };
         message.objects_at("parts").iter().filter_map(item).collect()
+    }
+
+    fn text_items(&self, message: &Object) -> Vec<Item> {
+        let said = if message.is("role", "model") { Item::ModelText } else { Item::UserText };
+        message.objects_at("parts").iter().filter_map(spoken).map(said).collect()
     }
 
     fn assembler(&self) -> Box<dyn Assembler> {

@@ -1,13 +1,18 @@
 //! The model APIs. Each has a [`Dialect`], and nothing outside this folder knows their shapes.
 
+pub(crate) mod additional_tools;
 mod anthropic;
 mod chat;
+pub(crate) mod choice;
 mod gemini;
 mod media;
 mod reasoning;
+pub(crate) mod references;
 mod responses;
+mod route;
 mod schema;
 mod stream;
+pub(crate) mod tools;
 
 use std::{fmt, str::FromStr};
 
@@ -15,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use toolfold_json::{Json, Object};
 
 pub use self::stream::StreamAssembler;
-pub(crate) use self::{media::Room, schema::Function};
+pub(crate) use self::{media::Room, route::Route, schema::Function};
 use crate::{
     Error, Output, Stop, Usage,
     json::{Members, Verbatim},
@@ -53,6 +58,14 @@ pub enum Api {
 pub(crate) trait Dialect: Sync {
     /// The member of a request that holds the messages.
     fn history_member(&self) -> &'static str;
+    /// The member that holds the request proper, where a request to count tokens wraps it.
+    fn wrapper_member(&self, _request: &Object) -> Option<&'static str> {
+        None
+    }
+    /// The member by which a request goes on from a history that the provider holds, if it does.
+    fn held_history_member(&self, _request: &Object) -> Option<&'static str> {
+        None
+    }
     /// How many tools a request may declare.
     fn max_tools(&self) -> usize;
     /// Whether a tool's result may hold this medium, whose `data` is in base64.
@@ -69,6 +82,8 @@ pub(crate) trait Dialect: Sync {
     }
     /// One tool, as the API declares it.
     fn declare(&self, function: Function) -> Object;
+    /// The name in a declaration, if it is of a plain function that the client runs.
+    fn function_name(&self, declaration: &Object) -> Option<String>;
     /// The arguments under the tool's own names, if [`Self::declare`] changed any of them.
     fn restore_names(&self, _function: &Function, _arguments: &Object) -> Option<Object> {
         None
@@ -83,8 +98,14 @@ pub(crate) trait Dialect: Sync {
     fn write(&self, outbox: &Outbox) -> Vec<Object>;
     /// Reads a whole response, which follows this many messages.
     fn read(&self, response: &Object, history_length: usize) -> Result<Response, Error>;
-    /// What a message of either side holds.
-    fn items(&self, message: &Object) -> Vec<Item>;
+    /// The calls, results and loaded tools in a message of either side.
+    fn tool_items(&self, message: &Object) -> Vec<Item>;
+    /// What is said in it.
+    fn text_items(&self, message: &Object) -> Vec<Item>;
+    /// All that it holds.
+    fn items(&self, message: &Object) -> Vec<Item> {
+        self.tool_items(message).into_iter().chain(self.text_items(message)).collect()
+    }
     fn assembler(&self) -> Box<dyn Assembler>;
 }
 
@@ -134,10 +155,18 @@ pub(crate) enum Item {
     ModelText(String),
     Call(Invocation),
     UserText(String),
-    /// The id of the call that it answers.
-    Result(String),
+    Result(Returned),
     Reference(String),
     Inserted(Object),
+}
+
+/// A call's result, as a message holds it.
+pub(crate) struct Returned {
+    /// That of the call. Empty where Gemini gives none.
+    pub(crate) id: String,
+    /// The tool's name, which only Gemini gives.
+    pub(crate) name: Option<String>,
+    pub(crate) content: Option<Json>,
 }
 
 impl Api {
@@ -194,20 +223,17 @@ impl Answer {
     }
 }
 
+impl Returned {
+    fn read(holder: &Object, id_member: &str, content_member: &str) -> Self {
+        let content = holder.get(content_member).cloned();
+        Self { id: holder.text_at(id_member), name: None, content }
+    }
+}
+
 impl Outbox {
     fn answered(&self) -> impl Iterator<Item = (&Answer, &Output)> {
         self.answers.iter().filter_map(|answer| Some((answer, answer.output.as_ref()?)))
     }
-}
-
-/// The function declarations in the `tools` of a request of any API, by name.
-pub(crate) fn declarations(request: &Object) -> Vec<(String, Object)> {
-    let entries = request.objects_at("tools").into_iter().flat_map(|entry| {
-        let grouped = entry.objects_at("functionDeclarations");
-        if grouped.is_empty() { vec![entry] } else { grouped }
-    });
-    let name = |entry: &Object| entry.object("function").as_ref().unwrap_or(entry).text_at("name");
-    entries.map(|entry| (name(&entry), entry)).filter(|(name, _)| !name.is_empty()).collect()
 }
 
 /// The message of an error, in the places where the four APIs and their imitators put it.
@@ -245,10 +271,15 @@ fn repair_arguments(call: &mut Object) {
 /// The texts in a member that is either one string or a list of blocks.
 fn texts(message: &Object, member: &str) -> Vec<String> {
     let of_block = |block: &Object| block.decode("text").or_else(|| block.decode("refusal"));
-    match message.decode(member) {
-        Some(text) => vec![text],
+    match message.string(member) {
+        Some(text) => vec![text.into_owned()],
         None => message.objects_at(member).iter().filter_map(of_block).collect(),
     }
+}
+
+/// The name under which `holder` has a member. Gemini takes each in snake case too.
+fn spelling<'a>(holder: &Object, [camel, snake]: [&'a str; 2]) -> &'a str {
+    if holder.get(snake).is_some_and(|value| !value.is_null()) { snake } else { camel }
 }
 
 fn data_url(mime_type: &str, data: &str) -> String {

@@ -6,8 +6,8 @@ use toolfold_json::{Json, Object};
 
 use super::{
     Assembler, Dialect, FAILURE_PREFIX, Function, IMAGE_TYPES, Invocation, Item,
-    OPENAI_REQUEST_BYTES, Outbox, PDF, Response, data_url, missing, reasoning, repair_arguments,
-    texts,
+    OPENAI_REQUEST_BYTES, Outbox, PDF, Response, Returned, additional_tools, data_url, missing,
+    reasoning, repair_arguments, texts,
 };
 use crate::{
     Error, Output, Part, Stop, Usage,
@@ -25,6 +25,10 @@ struct Stream {
 impl Dialect for Responses {
     fn history_member(&self) -> &'static str {
         "input"
+    }
+
+    fn held_history_member(&self, request: &Object) -> Option<&'static str> {
+        ["previous_response_id", "conversation"].into_iter().find(|member| request.has(member))
     }
 
     /// No limit is documented.
@@ -46,6 +50,10 @@ impl Dialect for Responses {
         declaration.with("type", "function".to_json()).with("strict", false.to_json())
     }
 
+    fn function_name(&self, declaration: &Object) -> Option<String> {
+        declaration.decode("name").filter(|_| declaration.is("type", "function"))
+    }
+
     fn complete(&self, body: &mut Object, history: &mut Vec<Json>, system: Option<&str>) {
         // The whole history is sent each time, reasoning included, so the provider need keep none.
         body.set_default("store", false);
@@ -64,8 +72,8 @@ impl Dialect for Responses {
         let said = outbox.texts.iter().map(|text| object! { "role": "user", "content": text });
         let mut items: Vec<Object> = results.chain(said).collect();
         if !outbox.inserted.is_empty() {
-            let tools = Json::array(outbox.inserted.iter().map(|declaration| &declaration.0));
-            items.push(object! { "type": "additional_tools", "role": "developer", "tools": tools });
+            let declarations = outbox.inserted.iter().map(|declaration| declaration.0.clone());
+            items.push(additional_tools::item(declarations));
         }
         items
     }
@@ -96,25 +104,28 @@ impl Dialect for Responses {
         Ok(Response { messages, stop, usage })
     }
 
-    fn items(&self, item: &Object) -> Vec<Item> {
-        let id = item.text_at("call_id");
+    fn tool_items(&self, item: &Object) -> Vec<Item> {
         match item.text_at("type").as_str() {
             "function_call" => {
+                let id = item.text_at("call_id");
                 let name = item.text_at("name");
                 let arguments = item.text_at("arguments");
                 vec![Item::Call(Invocation { id, name, arguments })]
             }
-            "function_call_output" => vec![Item::Result(id)],
+            "function_call_output" => vec![Item::Result(Returned::read(item, "call_id", "output"))],
             "additional_tools" => {
                 item.objects_at("tools").into_iter().map(Item::Inserted).collect()
             }
-            "message" | "" => {
-                let said =
-                    if item.is("role", "assistant") { Item::ModelText } else { Item::UserText };
-                texts(item, "content").into_iter().map(said).collect()
-            }
             _ => Vec::new(),
         }
+    }
+
+    fn text_items(&self, item: &Object) -> Vec<Item> {
+        if !matches!(item.text_at("type").as_str(), "message" | "") {
+            return Vec::new();
+        }
+        let said = if item.is("role", "assistant") { Item::ModelText } else { Item::UserText };
+        texts(item, "content").into_iter().map(said).collect()
     }
 
     fn assembler(&self) -> Box<dyn Assembler> {

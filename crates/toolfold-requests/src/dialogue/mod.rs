@@ -124,12 +124,12 @@ impl Dialogue {
         self.flush();
 
         let toolbox = &self.state.toolbox;
-        let authors = api::declarations(&body);
-        let mut declarations = toolbox.declarations(&view);
-        declarations.retain(|(name, _)| authors.iter().all(|(taken, _)| taken != name));
+        let authors = api::tools::named(self.options().api, &body);
+        let mut placed = toolbox.placed(&view);
+        placed.retain(|(name, _)| authors.iter().all(|(taken, _)| taken != name));
+        let declarations = api::tools::arrange(placed.into_iter().map(|(_, tool)| tool).collect());
         let mut tools: Vec<Json> = body.objects_at("tools").iter().map(Object::text).collect();
-        tools
-            .extend(dialect.tool_entries(declarations.into_iter().map(|(_, json)| json).collect()));
+        tools.extend(dialect.tool_entries(declarations));
 
         let mut history = self.state.messages.iter().map(|message| message.0.clone()).collect();
         dialect.complete(&mut body, &mut history, toolbox.options.system.as_deref());

@@ -52,7 +52,8 @@ impl Dialogue {
             dialogue.state.messages.push(Verbatim(message));
         }
         if request.get("tools").is_some() {
-            dialogue.state.toolbox.recover_declarations(catalog, api::declarations(&request));
+            let sent = api::tools::named(dialogue.options().api, &request);
+            dialogue.state.toolbox.recover_declarations(catalog, sent);
         }
         Ok(dialogue)
     }
@@ -70,9 +71,9 @@ impl State {
             }
             Item::UserText(_) | Item::ModelText(_) => {}
             Item::Call(call) => self.outbox.answers.push(Answer::awaited(call)),
-            Item::Result(id) => {
+            Item::Result(result) => {
                 if let Some(position) =
-                    self.outbox.answers.iter().position(|answer| answer.call.id == id)
+                    self.outbox.answers.iter().position(|answer| answer.call.id == result.id)
                 {
                     let call = self.outbox.answers.remove(position).call;
                     self.replay_call(catalog, call, position);
@@ -103,7 +104,7 @@ impl State {
 /// Refuses a message whose calls or results `api` would overlook.
 fn check_api(message: &Object, api: Api) -> Result<(), Error> {
     let has_calls = |api: &Api| {
-        let items = api.dialect().items(message);
+        let items = api.dialect().tool_items(message);
         items.iter().any(|item| matches!(item, Item::Call(_) | Item::Result(_)))
     };
     if !has_calls(&api)

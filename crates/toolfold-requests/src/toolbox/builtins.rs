@@ -1,11 +1,11 @@
 //! Giving the model the tools that read a stored result, when the first one is stored.
 
 use toolfold_core::{Builtin, Catalog, Recipient, Tool};
-use toolfold_json::Json;
 
-use super::{LoadTime, Place, Status, Toolbox, declare, defer};
+use super::{LoadTime, Place, Status, Toolbox, declare};
 use crate::{
-    Api, Method,
+    Method,
+    allowance::Allowance,
     api::{NOTE, Outbox},
 };
 
@@ -33,7 +33,7 @@ impl Toolbox {
         tools.retain(|tool| !self.shown.contains_key(tool.listed_name()));
         if !tools.is_empty() {
             let place = self.place_for(LoadTime::Later);
-            let loading = self.load(catalog, &tools, place, usize::MAX, outbox);
+            let loading = self.load(catalog, &tools, place, Allowance::of(usize::MAX), outbox);
             let heading = format!("{NOTE} {LOADED} {}.", loading.callable.join(", "));
             outbox.texts.push([vec![heading], loading.lines].concat().join("\n"));
         }
@@ -57,13 +57,10 @@ impl Toolbox {
         }
     }
 
-    /// Those that Claude has been shown as text, which must be declared for it to call them. A
-    /// deferred tool can join `tools` without a cache miss.
-    pub(super) fn deferred_builtins(&self) -> impl Iterator<Item = (&str, Json)> {
-        let defers = self.options.api == Api::Anthropic && self.options.method == Method::Native;
-        let shown = self.shown.iter().filter(move |(name, shown)| {
-            defers && shown.place == Place::Text && Builtin::with_id(name).is_some()
-        });
-        shown.map(|(name, shown)| (&**name, defer(&shown.declaration.0)))
+    /// Whether a tool that was shown as text is one of these, which must be declared for Claude to
+    /// call it. A deferred tool can join `tools` without a cache miss.
+    pub(super) fn is_deferred_builtin(&self, name: &str) -> bool {
+        let place = Place::of_activated(self.options.api, self.options.method);
+        place == Place::Referenced && Builtin::with_id(name).is_some()
     }
 }

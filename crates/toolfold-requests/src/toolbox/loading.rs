@@ -6,14 +6,11 @@ use toolfold_core::{Activation, ActivationReply, Catalog, Tool};
 
 use super::{Place, Shown, Status, Toolbox, declare, estimate_tokens, pointed_at};
 use crate::{
-    Api, Method,
+    Method,
+    allowance::{Allowance, NOT_LOADED},
     api::{NOTE, Outbox},
     json::Verbatim,
 };
-
-/// Most of a search's matches are never called, and real tools cost ten times their signatures. So
-/// a search loads only its best, within this part of the budget, and gives signatures for the rest.
-const SEARCHES_PER_BUDGET: usize = 8;
 
 /// When tools are loaded, which decides what the API allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,9 +58,7 @@ impl Toolbox {
                 loading.callable.push(name.to_owned());
             }
         } else {
-            let is_search = activation.query.is_some() && activation.tools.is_empty();
-            let allowance =
-                self.options.token_budget / if is_search { SEARCHES_PER_BUDGET } else { 1 };
+            let allowance = Allowance::for_activation(self.options.token_budget, activation);
             loading =
                 self.load(catalog, &tools, self.place_for(LoadTime::Activation), allowance, outbox);
         }
@@ -93,7 +88,7 @@ impl Toolbox {
             return Vec::new();
         }
         tools.retain(|tool| !self.shown.contains_key(tool.listed_name()));
-        let allowance = self.options.token_budget / SEARCHES_PER_BUDGET;
+        let allowance = Allowance::for_search(self.options.token_budget);
         let loading = self.load(catalog, &tools, self.place_for(load_time), allowance, outbox);
         if !loading.lines.is_empty() {
             outbox.texts.push(format!("{NOTE} {}", loading.lines.join("\n")));
@@ -102,13 +97,11 @@ impl Toolbox {
     }
 
     pub(super) fn place_for(&self, load_time: LoadTime) -> Place {
-        match (self.options.method, self.options.api, load_time) {
-            (Method::Append, ..) => Place::Appended,
-            (Method::Native, Api::Responses, _) => Place::Inserted,
-            (Method::Native, _, LoadTime::Opening) => Place::Fixed,
+        match (Place::of_activated(self.options.api, self.options.method), load_time) {
+            (Place::Referenced, LoadTime::Opening) => Place::Fixed,
             // A reference can only answer a call, and we never forge one.
-            (Method::Native, _, LoadTime::Activation) if !self.is_flat => Place::Referenced,
-            (Method::Native | Method::Stable, ..) => Place::Text,
+            (Place::Referenced, _) if load_time == LoadTime::Later || self.is_flat => Place::Text,
+            (place, _) => place,
         }
     }
 
@@ -140,13 +133,13 @@ impl Toolbox {
         self.options.api.dialect().max_tools().saturating_sub(kept)
     }
 
-    /// Loads as many of `tools` as fit in `allowance` tokens, the earlier first.
+    /// Loads as many of `tools` as fit in `allowance`, the earlier first.
     pub(super) fn load(
         &mut self,
         catalog: &Catalog,
         tools: &[&Tool],
         place: Place,
-        allowance: usize,
+        allowance: Allowance,
         outbox: &mut Outbox,
     ) -> Loading {
         let room = self.room_beside(|kept| matches!(kept, Place::Fixed | Place::Referenced));
@@ -155,26 +148,20 @@ impl Toolbox {
         let mut loading = Loading::default();
         let mut definitions = Vec::new();
         let mut signatures = Vec::new();
-        let mut count = 0;
-        let mut spent = 0;
+        let mut allowance = allowance.with_room_for(room);
         let mut has_added = false;
         for tool in tools {
             let name = tool.listed_name();
             let kept = self.shown.get(name).filter(|shown| shown.serves_as(place));
             let kept = kept.map(|shown| shown.place);
             // What stays for good is paid for, but an appended tool goes on holding its share.
-            if kept.is_none_or(|kept| kept == Place::Appended) {
-                let tokens = estimate_tokens(declare(self.options.api, tool).text());
-                // The first always loads, so that no tool is out of reach.
-                if count > 0 && (spent + tokens > allowance || count == room) {
-                    if kept.is_none() {
-                        loading.left_out.insert(tool.id().to_owned());
-                        signatures.push(catalog.signature(tool));
-                    }
-                    continue;
+            let is_paid_for = kept.is_some_and(|kept| kept != Place::Appended);
+            if !is_paid_for && !allowance.take(&declare(self.options.api, tool)) {
+                if kept.is_none() {
+                    loading.left_out.insert(tool.id().to_owned());
+                    signatures.push(catalog.signature(tool));
                 }
-                count += 1;
-                spent += tokens;
+                continue;
             }
             if kept.is_some() {
                 self.touch(catalog, name);
@@ -189,7 +176,7 @@ impl Toolbox {
         let evicted = if has_added { self.evict(room, began) } else { Vec::new() };
         let sections = [
             ("You can call these tools now:", definitions),
-            ("Not loaded; pass tools:[name] to load one:", signatures),
+            (NOT_LOADED, signatures),
             ("Unloaded to make room:", evicted),
         ];
         for (heading, lines) in sections.into_iter().filter(|(_, lines)| !lines.is_empty()) {

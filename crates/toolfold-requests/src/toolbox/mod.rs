@@ -20,16 +20,16 @@ use self::preactivation::pointed_at;
 pub(crate) use self::{loading::LoadTime, view::View};
 use crate::{
     Api, Error, Method, Options,
-    api::Function,
-    json::{ToJson, Verbatim},
+    allowance::estimate_tokens,
+    api::{
+        Function,
+        tools::{Place, Placed},
+    },
+    json::Verbatim,
 };
 
 /// Half of the 32 MB that Anthropic takes in a request, leaving the rest to the conversation.
 const MAX_DEFERRED_BYTES: usize = 16 << 20;
-/// Of definitions without their white space, under o200k: within a tenth on real catalogs.
-/// An estimate spares authors a tokeniser.
-const BYTES_PER_TOKEN: usize = 4;
-const DEFER: &str = "defer_loading";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Toolbox {
@@ -52,22 +52,6 @@ struct Shown {
     status: Status,
     arrived: u64,
     used: u64,
-}
-
-/// Where the model sees a tool.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Place {
-    /// In `tools`, for good.
-    Fixed,
-    /// In `tools`, until it is evicted.
-    Appended,
-    /// Deferred in `tools`, and named by a `tool_reference`.
-    Referenced,
-    /// In an `additional_tools` item.
-    Inserted,
-    /// As text in a message.
-    Text,
 }
 
 /// What the model last heard of a tool.
@@ -122,36 +106,33 @@ impl Toolbox {
         if count > limit { Err(Error::TooManyTools { api, count, limit }) } else { Ok(toolbox) }
     }
 
-    /// The declarations of a request's `tools`, by name.
-    pub(crate) fn declarations<'a>(&'a self, view: &'a View) -> Vec<(&'a str, Json)> {
-        let mut eager: Vec<_> =
-            self.shown.iter().filter(|(_, shown)| shown.place.is_eager()).collect();
-        eager.sort_by_key(|(_, shown)| shown.arrived);
-        let eager = eager.into_iter().map(|(name, shown)| (&**name, shown.declaration.0.clone()));
-        let mut declarations: Vec<_> = eager.collect();
-        if self.place_for(LoadTime::Activation) != Place::Referenced {
-            declarations.extend(self.deferred_builtins());
-            return declarations;
-        }
-        // A deferred tool may come, change or go until it is first referenced. So the others follow
-        // the catalog, and are left out altogether when there are too many.
-        let mut deferred: BTreeMap<_, _> = self.deferred_builtins().collect();
-        let all = view.deferrable(self.options.api);
-        let bytes: usize = all.iter().map(|(_, declaration)| declaration.text().len()).sum();
-        if all.len() + self.shown.len() <= self.options.api.dialect().max_tools()
-            && bytes <= MAX_DEFERRED_BYTES
-        {
-            deferred.extend(all.iter().map(|(name, declaration)| (&**name, declaration.clone())));
+    /// The tools of a request by name, each with its place.
+    pub(crate) fn placed<'a>(&'a self, view: &'a View) -> Vec<(&'a str, Placed)> {
+        let mut placed = BTreeMap::new();
+        // A deferred tool may come, change or go until it is first referenced. So those follow the
+        // catalog, and are left out altogether when there are too many.
+        if self.place_for(LoadTime::Activation) == Place::Referenced {
+            let all = view.declarations(self.options.api);
+            let bytes: usize = all.iter().map(|(_, declaration)| declaration.size()).sum();
+            if all.len() + self.shown.len() <= self.options.api.dialect().max_tools()
+                && bytes <= MAX_DEFERRED_BYTES
+            {
+                placed.extend(all.iter().map(|(name, declaration)| {
+                    let declaration = declaration.clone();
+                    (&**name, Placed { declaration, place: Place::Referenced, arrived: 0 })
+                }));
+            }
         }
         for (name, shown) in &self.shown {
-            match shown.place {
-                Place::Referenced => deferred.insert(name, defer(&shown.declaration.0)),
-                Place::Text => None,
-                _ => deferred.remove(&**name),
+            let place = match shown.place {
+                Place::Text if self.is_deferred_builtin(name) => Place::Referenced,
+                Place::Text => continue,
+                place => place,
             };
+            let declaration = shown.declaration.0.as_object().unwrap_or_default();
+            placed.insert(name, Placed { declaration, place, arrived: shown.arrived });
         }
-        declarations.extend(deferred);
-        declarations
+        placed.into_iter().collect()
     }
 
     /// The names of the catalog's tools that the model has been given.
@@ -210,20 +191,6 @@ impl Shown {
     }
 }
 
-impl Place {
-    fn is_eager(self) -> bool {
-        matches!(self, Self::Fixed | Self::Appended)
-    }
-}
-
-fn declare(api: Api, tool: &Tool) -> Json {
+pub(crate) fn declare(api: Api, tool: &Tool) -> Json {
     api.dialect().declare(Function::from_native(&tool.native_json())).text()
-}
-
-fn defer(declaration: &Json) -> Json {
-    declaration.as_object().unwrap_or_default().with(DEFER, true.to_json()).text()
-}
-
-fn estimate_tokens(text: &str) -> usize {
-    text.bytes().filter(|byte| !byte.is_ascii_whitespace()).count().div_ceil(BYTES_PER_TOKEN)
 }

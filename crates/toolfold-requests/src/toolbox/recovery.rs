@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use toolfold_core::{Catalog, OwnTool, Tool};
 use toolfold_json::Object;
 
-use super::{DEFER, LoadTime, Place, Status, Toolbox, declare};
+use super::{LoadTime, Place, Status, Toolbox, declare};
 use crate::{
     Method,
-    api::Function,
+    api::{Function, tools::DEFER},
     json::{Members, Verbatim, object},
 };
 

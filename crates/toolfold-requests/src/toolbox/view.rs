@@ -3,21 +3,21 @@
 use std::sync::{Arc, OnceLock};
 
 use toolfold_core::{Catalog, Tool};
-use toolfold_json::{Json, Object};
+use toolfold_json::Object;
 
-use super::{declare, defer, estimate_tokens};
+use super::{declare, estimate_tokens};
 use crate::Api;
 
 /// One conversation's view of one catalog. It is not saved.
 pub(crate) struct View {
     catalog: Arc<Catalog>,
-    deferrable: OnceLock<Vec<(String, Json)>>,
+    declarations: OnceLock<Vec<(String, Object)>>,
     whole_tokens: OnceLock<usize>,
 }
 
 impl View {
     pub(crate) fn of(catalog: Arc<Catalog>) -> Self {
-        Self { catalog, deferrable: OnceLock::new(), whole_tokens: OnceLock::new() }
+        Self { catalog, declarations: OnceLock::new(), whole_tokens: OnceLock::new() }
     }
 
     pub(crate) fn catalog(&self) -> &Arc<Catalog> {
@@ -36,9 +36,11 @@ impl View {
         *self.whole_tokens.get_or_init(|| self.catalog.tools().map(of_tool).sum())
     }
 
-    /// Every tool as a deferred declaration, by name.
-    pub(super) fn deferrable(&self, api: Api) -> &[(String, Json)] {
-        let of_tool = |tool: &Tool| (tool.listed_name().to_owned(), defer(&declare(api, tool)));
-        self.deferrable.get_or_init(|| self.catalog.tools().map(of_tool).collect())
+    /// Every tool as a declaration, by name.
+    pub(super) fn declarations(&self, api: Api) -> &[(String, Object)] {
+        let of_tool = |tool: &Tool| {
+            (tool.listed_name().to_owned(), declare(api, tool).as_object().unwrap_or_default())
+        };
+        self.declarations.get_or_init(|| self.catalog.tools().map(of_tool).collect())
     }
 }
