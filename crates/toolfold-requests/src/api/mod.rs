@@ -66,6 +66,10 @@ pub(crate) trait Dialect: Sync {
     fn held_history_member(&self, _request: &Object) -> Option<&'static str> {
         None
     }
+    /// Whether a request lets the provider compact or cut its history before the model reads it.
+    fn may_drop_history(&self, request: &Object) -> bool {
+        request.has("context_management") || request.is("truncation", "auto")
+    }
     /// How many tools a request may declare.
     fn max_tools(&self) -> usize;
     /// Whether a tool's result may hold this medium, whose `data` is in base64.

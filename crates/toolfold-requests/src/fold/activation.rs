@@ -2,7 +2,7 @@
 
 use toolfold_core::{Activation, ActivationContext, Tool};
 
-use super::{Fold, receipt};
+use super::{Fold, receipt, ungrouped};
 use crate::{
     Api,
     allowance::{Allowance, NOT_LOADED},
@@ -48,6 +48,11 @@ impl Fold {
 
     /// Names tools by their ids, and a group that only a restored advertisement has by its tools.
     fn in_terms_of_catalog(&self, mut activation: Activation) -> Activation {
+        for name in &mut activation.groups {
+            if let Some(topic) = ungrouped::topic(&self.catalog, name) {
+                *name = topic.name().to_owned();
+            }
+        }
         let former = |name: &String| {
             self.advertised.groups.get(name).filter(|_| self.catalog.group(name).is_none())
         };
@@ -63,6 +68,8 @@ impl Fold {
         for name in &mut activation.tools {
             if let Some(id) = self.ids.get(name) {
                 name.clone_from(id);
+            } else if let Some(topic) = ungrouped::topic(&self.catalog, name) {
+                *name = topic.name().to_owned();
             }
         }
         activation
@@ -72,15 +79,20 @@ impl Fold {
     fn with_own_names(&self, text: &str) -> String {
         let mut named = String::with_capacity(text.len());
         for piece in text.split_inclusive(|c| !is_in_name(c)) {
-            let word = piece.trim_end_matches(|c| !is_in_name(c)).trim_end_matches(['.', ':']);
-            let is_id = word.contains("__") && !self.ids.contains_key(word);
-            let tool = is_id.then(|| self.catalog.visible_tool(word)).flatten();
-            named.extend([tool.map_or(word, Tool::name), &piece[word.len()..]]);
+            let word = piece.trim_end_matches(|c| !is_in_name(c)).trim_end_matches('.');
+            let own_name = match word {
+                _ if self.ids.contains_key(word) => word,
+                _ if word.contains("__") => {
+                    self.catalog.visible_tool(word).map_or(word, Tool::name)
+                }
+                _ => ungrouped::short_name(&self.catalog, word),
+            };
+            named.extend([own_name, &piece[word.len()..]]);
         }
         named
     }
 }
 
 fn is_in_name(c: char) -> bool {
-    c.is_alphanumeric() || c == '/' || receipt::is_plain(c)
+    c.is_alphanumeric() || "_-./".contains(c)
 }

@@ -12,11 +12,9 @@ use toolfold_core::{
 };
 use toolfold_json::{Json, Object};
 
-use super::FoldError;
+use super::{FoldError, ungrouped};
 use crate::{Method, json::Members};
 
-/// The group of tools that come as a plain list.
-const UNGROUPED: &str = "tools";
 /// Where the APIs and frameworks keep a function's schema, if not where MCP does.
 const SCHEMA_MEMBERS: [&str; 4] =
     ["input_schema", "parameters", "parametersJsonSchema", "parameters_json_schema"];
@@ -88,11 +86,7 @@ pub(super) fn catalog(tools: &str, settings: &Settings) -> Result<Catalog, FoldE
     let shared = settings.rules()?;
     let mut names = HashSet::from([ACTIVATE_TOOL.to_owned()]);
     let mut servers: Vec<Arc<Server>> = Vec::new();
-    for (key, group) in groups(tools)? {
-        let name = local_server_name(&key);
-        if servers.iter().any(|server| server.name() == name) {
-            return Err(FoldError::Invalid(format!("two groups would both be named {name}")));
-        }
+    for (name, group) in groups(tools)? {
         let mut listing = Listing { instructions: group.instructions, ..Listing::default() };
         for tool in group.tools {
             let (name, definition) = definition(tool);
@@ -112,21 +106,26 @@ pub(super) fn catalog(tools: &str, settings: &Settings) -> Result<Catalog, FoldE
     Ok(Catalog::new(servers))
 }
 
-fn groups(tools: &str) -> Result<Vec<(String, Written<Box<RawValue>>)>, FoldError> {
-    let tools = tools.trim_start();
-    if tools.starts_with('[') {
-        return Ok(vec![(UNGROUPED.to_owned(), Written::read(UNGROUPED, tools)?)]);
+/// By their tidied names. Keys that are tidied alike are one group.
+fn groups(tools: &str) -> Result<BTreeMap<String, Written<Box<RawValue>>>, FoldError> {
+    let invalid =
+        |error| FoldError::Invalid(format!("the tools must be a list, or lists by group: {error}"));
+    let by_key = match tools.trim_start() {
+        list if list.starts_with('[') => {
+            Object::new().with("", Json::parse(list).map_err(invalid)?)
+        }
+        other => Object::parse(other).map_err(invalid)?,
+    };
+    let mut groups: BTreeMap<String, Written<_>> = BTreeMap::new();
+    for (key, text) in by_key.iter() {
+        let name = if key.is_empty() { ungrouped::NAME.to_owned() } else { local_server_name(key) };
+        let mut group = Written::read(&name, text.text())?;
+        match groups.get_mut(&name) {
+            Some(namesake) => namesake.tools.append(&mut group.tools),
+            None => groups.extend([(name, group)]),
+        }
     }
-    let by_name = Object::parse(tools).map_err(|error| {
-        FoldError::Invalid(format!("the tools must be a list, or lists by group: {error}"))
-    })?;
-    if by_name.is_empty() {
-        return groups("[]");
-    }
-    by_name
-        .iter()
-        .map(|(key, group)| Ok((key.to_owned(), Written::read(key, group.text())?)))
-        .collect()
+    if groups.is_empty() { self::groups("[]") } else { Ok(groups) }
 }
 
 /// A tool of any API as MCP would define it, and its name. The catalog judges what is no tool.

@@ -12,6 +12,7 @@ mod receipt;
 mod reply_filter;
 mod rewrite;
 mod saved;
+mod ungrouped;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -59,7 +60,7 @@ impl Fold {
     /// Both arguments are JSON text.
     ///
     /// `tools` is a list of definitions, in MCP's shape or that of any of the APIs, or an object of
-    /// groups: each a list, or `{summary, keywords, instructions, tools}`.
+    /// groups: each a list, or `{summary, keywords, instructions, tools}`. The key `""` is for tools of no group.
     ///
     /// | Option | Meaning |
     /// |---|---|

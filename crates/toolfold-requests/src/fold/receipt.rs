@@ -41,6 +41,6 @@ pub(super) fn label(name: &str) -> String {
     label
 }
 
-pub(super) fn is_plain(c: char) -> bool {
+fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || "_-.:".contains(c)
 }

@@ -8,7 +8,7 @@ use toolfold_json::{Json, Object};
 use super::{
     Fold, FoldError, Intercepted, ReplyFilter,
     history::{self, Event, Kind},
-    loads::Loads,
+    loads::{Loads, Retention},
     reply_filter::unmark,
 };
 use crate::{
@@ -89,17 +89,24 @@ impl Fold {
         let mut loads = Loads::new(place, folded.zip(declarations));
         self.check_declared(&loads, &events)?;
 
-        loads.follow(&events);
-        let chosen = choice::chosen(api, request);
+        let retention =
+            if dialect.may_drop_history(request) { Retention::Partial } else { Retention::Whole };
+        loads.follow(&events, retention);
+        let mut chosen = choice::chosen(api, request);
+        if let Some(name) = chosen.iter().find(|name| is_held && self.folded.contains(*name)) {
+            return Err(FoldError::Body(format!(
+                "its `tool_choice` names {name}, and only the provider knows if that is loaded; \
+                 pin the tool, or send the whole history"
+            )));
+        }
         // A model that may call the activate tool can load the other tools that it is allowed.
-        let may_activate = chosen.iter().any(|name| name == ACTIVATE_TOOL);
-        if !may_activate {
-            loads.show(&chosen);
-        }
-        loads.evict_beyond(dialect.max_tools());
-        if may_activate {
+        if chosen.iter().any(|name| name == ACTIVATE_TOOL) {
+            loads.evict_beyond(dialect.max_tools());
             choice::narrow(api, request, |name| loads.is_callable(name));
+            chosen.retain(|name| loads.is_callable(name));
         }
+        loads.show(&chosen);
+        loads.evict_beyond(dialect.max_tools());
 
         let has_loaded = loads.write_into(&mut messages);
         if api == Api::Responses {

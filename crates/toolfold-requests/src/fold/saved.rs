@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use toolfold_core::{Catalog, Tool};
 use toolfold_json::Object;
 
-use super::FoldError;
+use super::{FoldError, ungrouped};
 use crate::json::{Members, Verbatim, object};
 
 /// Raised whenever a text written by this code would be misread by older code.
@@ -25,19 +25,24 @@ pub(super) struct Advertised {
 impl Advertised {
     pub(super) fn of(catalog: &Catalog) -> Self {
         let whole = Object::parse(catalog.activate_tool_for_agents()).unwrap_or_default();
+        let general = catalog.advertisement();
+        let advertisement = ungrouped::advertise(catalog, &general);
         let tool = object! {
             "name": whole.text_at("name"),
-            "description": whole.text_at("description"),
+            "description": whole.text_at("description").replacen(&general, &advertisement, 1),
             "inputSchema": whole.object_at("inputSchema"),
         };
         let groups = catalog.groups().iter().map(|group| {
             let names = catalog.tools_under(group).into_iter().map(Tool::name);
-            (group.name().to_owned(), names.map(str::to_owned).collect())
+            (
+                ungrouped::short_name(catalog, group.name()).to_owned(),
+                names.map(str::to_owned).collect(),
+            )
         });
         Self {
             version: VERSION,
             tool: Verbatim(tool.text()),
-            advertisement: catalog.advertisement(),
+            advertisement,
             groups: groups.collect(),
         }
     }

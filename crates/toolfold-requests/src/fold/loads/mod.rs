@@ -1,24 +1,19 @@
-//! Which of one request's tools its history has loaded, and what the request needs for that.
+//! Which of one request's tools its history has loaded.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    iter,
-};
+mod writing;
 
-use toolfold_core::ACTIVATE_TOOL;
+use std::collections::{BTreeMap, HashMap};
+
 use toolfold_json::Object;
 
 use super::{
     history::{Event, Kind},
     receipt::label,
 };
-use crate::api::{
-    additional_tools, references,
-    tools::{Place, Placed},
-};
+use crate::api::tools::{Place, Placed};
 
 /// The tools of one request.
-pub(super) struct Loads {
+pub(crate) struct Loads {
     /// Where a folded tool goes when it is loaded.
     place: Place,
     tools: Vec<Entry>,
@@ -31,6 +26,14 @@ pub(super) struct Loads {
     last_activation: u64,
 }
 
+/// How much of the history reaches the model.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Retention {
+    Whole,
+    /// The provider may drop earlier loads, so each activation loads all of its tools again.
+    Partial,
+}
+
 struct Entry {
     /// Empty unless the tool is folded.
     name: String,
@@ -40,7 +43,7 @@ struct Entry {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Standing {
-    /// In sight from the start.
+    /// In `tools`, whatever the history says.
     Shown,
     Hidden,
     /// Still hidden though the model has called it, which it has been told.
@@ -79,12 +82,16 @@ impl Loads {
 
     /// Loads what the activations name, if the request still declares it. A tool that the model
     /// has called is loaded too, since its activation may have been trimmed from the history.
-    pub(super) fn follow(&mut self, events: &[Event]) {
+    pub(super) fn follow(&mut self, events: &[Event], retention: Retention) {
         for event in events {
             let (call_id, tools) = match &event.kind {
                 Kind::Activation { call_id, labels } => {
                     self.last_activation = self.clock;
-                    (Some(call_id.clone()), labels.iter().filter_map(|it| self.load(it)).collect())
+                    let load = |label: &String| {
+                        let is_repeated = retention == Retention::Partial;
+                        self.load(label).or(self.folded.get(label).copied().filter(|_| is_repeated))
+                    };
+                    (Some(call_id.clone()), labels.iter().filter_map(load).collect())
                 }
                 // Only an activation's result can hold a reference, and to show the tool in `tools`
                 // would undo the signatures of the model's thinking.
@@ -104,12 +111,13 @@ impl Loads {
         }
     }
 
-    /// Puts the tools that the model must choose from in sight, whatever that costs the cache.
+    /// Puts the tools that `tool_choice` names where the API wants them, whatever that costs the
+    /// cache. Before GPT-5.6, Responses finds them only in `tools`, and refuses them in both places.
     pub(super) fn show(&mut self, names: &[String]) {
         for &position in names.iter().filter_map(|name| self.folded.get(&label(name))) {
             match &mut self.tools[position].standing {
-                Standing::Loaded { used, .. } => *used = u64::MAX,
-                hidden => *hidden = Standing::Shown,
+                Standing::Loaded { used, .. } if self.place != Place::Inserted => *used = u64::MAX,
+                standing => *standing = Standing::Shown,
             }
         }
     }
@@ -134,17 +142,6 @@ impl Loads {
     pub(super) fn is_callable(&self, name: &str) -> bool {
         let position = self.folded.get(&label(name));
         position.is_none_or(|&position| self.tools[position].standing != Standing::Hidden)
-    }
-
-    /// Adds the loads to the history where the API has them there, and says whether there were any.
-    pub(super) fn write_into(&self, messages: &mut Vec<Object>) -> bool {
-        match self.place {
-            _ if self.steps.is_empty() => return false,
-            Place::Referenced => self.write_references(messages),
-            Place::Inserted => self.write_additional_tools(messages),
-            Place::Fixed | Place::Appended | Place::Text => return false,
-        }
-        true
     }
 
     pub(super) fn into_placed(self) -> Vec<Placed> {
@@ -181,52 +178,4 @@ impl Loads {
         (*standing == Standing::Hidden).then(|| *standing = Standing::Reported)?;
         Some(position)
     }
-
-    fn write_references(&self, messages: &mut [Object]) {
-        let mut following: BTreeMap<usize, Vec<Object>> = BTreeMap::new();
-        for step in &self.steps {
-            let tools = step.tools.iter().map(|&position| &self.tools[position]);
-            let tools = tools.filter(|tool| tool.standing != Standing::Shown);
-            let names: Vec<String> = tools.map(|tool| tool.name.clone()).collect();
-            let blocks = match (&step.call_id, &names[..]) {
-                (_, []) => continue,
-                (Some(id), _) => references::refer_in(&mut messages[step.message], id, &names),
-                (None, [name, ..]) => vec![references::note(&format!(
-                    "{name} is not loaded. Before you call it again, load it with {ACTIVATE_TOOL}."
-                ))],
-            };
-            let last = last_result(messages, step.message, references::continues_results);
-            following.entry(last).or_default().extend(blocks);
-        }
-        for (position, blocks) in following {
-            references::insert_after_results(&mut messages[position], blocks);
-        }
-    }
-
-    fn write_additional_tools(&self, items: &mut Vec<Object>) {
-        let mut following: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        for step in &self.steps {
-            let last = last_result(items, step.message, additional_tools::is_result);
-            following.entry(last).or_default().extend(&step.tools);
-        }
-        let written = items.drain(..).enumerate().flat_map(|(position, mut item)| {
-            let is_loaded = |name: &String| {
-                let tool = self.folded.get(&label(name)).map(|&position| &self.tools[position]);
-                tool.is_some_and(|tool| matches!(tool.standing, Standing::Loaded { .. }))
-            };
-            if let Some(name) = additional_tools::called_function(&item).filter(is_loaded) {
-                additional_tools::restore_namespace(&mut item, &name);
-            }
-            let loaded = following.get(&position).map(|tools| {
-                additional_tools::item(tools.iter().map(|&at| self.tools[at].declaration.text()))
-            });
-            iter::once(item).chain(loaded)
-        });
-        *items = written.collect();
-    }
-}
-
-/// The position of the last message in the run of results that the one at `position` belongs to.
-fn last_result(messages: &[Object], position: usize, is_result: fn(&Object) -> bool) -> usize {
-    position + messages[position + 1..].iter().take_while(|message| is_result(message)).count()
 }
