@@ -93,6 +93,23 @@ fn named_errors(error: Error) -> Option<(usize, String)> {
     }
 }
 
+fn own_agent(
+    tools: &str,
+    arguments: &str,
+    request: &str,
+) -> Result<[String; 3], Box<dyn std::error::Error>> {
+    use toolfold_requests::{Api, Fold};
+
+    // `tools` is JSON text: a list of definitions, or lists by group.
+    let fold = Fold::new(tools, r#"{"pin": ["get_time"]}"#)?;
+    // Declare this beside all of your tools, and answer its calls with `activate`.
+    let tool = fold.tool_for(Api::Anthropic);
+    let result = fold.activate(arguments);
+    // Send this in place of each request.
+    let body = fold.rewrite(Api::Anthropic, request)?;
+    Ok([tool, result, body])
+}
+
 async fn post(body: String) -> Result<String, Error> {
     Ok(body)
 }
@@ -104,7 +121,7 @@ fn every_program_in_the_manual_is_compiled_here() {
     let manual = include_str!("../../../../docs/library.md");
     let programs: Vec<&str> =
         manual.split("```").filter_map(|block| block.strip_prefix("rust")).collect();
-    assert_eq!(programs.len(), 4);
+    assert_eq!(programs.len(), 5);
     for program in programs {
         assert!(compiled.contains(&squeezed(program)), "{program}");
     }
