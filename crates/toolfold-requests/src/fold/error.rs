@@ -23,16 +23,21 @@ pub enum FoldError {
     /// A request cannot be understood, or cannot be folded safely.
     #[error("cannot fold the request: {0}")]
     Body(String),
+    /// By this member a request leaves its history to the provider, and loaded tools would be lost.
+    #[error(
+        "cannot fold the request: with `{0}` it does not show which tools are loaded; send the whole history"
+    )]
+    HeldHistory(&'static str),
 }
 
 impl FoldError {
-    /// The variant's name in snake case, for languages that have one type for all of them.
+    /// `invalid`, `duplicate_tool`, `schema` or `body`, for languages that have one type of error.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Invalid(_) => "invalid",
             Self::DuplicateTool(_) => "duplicate_tool",
             Self::Schema(_) => "schema",
-            Self::Body(_) => "body",
+            Self::Body(_) | Self::HeldHistory(_) => "body",
         }
     }
 }

@@ -1,9 +1,10 @@
 //! All that a hook in an HTTP client has to decide.
 
+use serde_json::json;
 use toolfold_core::ACTIVATE_TOOL;
 
 use super::{Fold, FoldError, ReplyFilter, reply_filter::CALL_MARK, rewrite::Replies};
-use crate::api::Route;
+use crate::{Api, api::Route};
 
 /// Begins the `Authorization` of a request whose signature covers its body.
 const AWS_SIGNATURE: &str = "AWS4-";
@@ -15,6 +16,9 @@ pub struct Intercepted {
     pub body: Option<String>,
     /// What the body of a successful response must go through, unless it is handed on untouched.
     pub reply_filter: Option<ReplyFilter>,
+    /// If there is one, the hook sends nothing, and answers with status 400 and this JSON. The SDK
+    /// then asks again in a form that can be folded.
+    pub refusal: Option<String>,
 }
 
 impl Fold {
@@ -42,13 +46,19 @@ impl Fold {
             Some(Route::Possible(api)) if text.is_ok_and(is_ours) => api,
             Some(Route::StoredResponse) => {
                 let reply_filter = Some(ReplyFilter::new(self.folded.clone(), true));
-                return Ok(Intercepted { body: None, reply_filter });
+                return Ok(Intercepted { reply_filter, ..Intercepted::default() });
             }
             Some(Route::Possible(_)) | None => return Ok(Intercepted::default()),
         };
         let text =
             text.map_err(|_| FoldError::Body("it is not UTF-8; is it compressed?".into()))?;
-        let intercepted = self.fold_body(api, text, Replies::Filtered)?;
+        let intercepted = match self.fold_body(api, text, Replies::Filtered) {
+            Err(error @ FoldError::HeldHistory(_)) if api == Api::Anthropic => {
+                let refusal = Some(thread_refusal(&error));
+                return Ok(Intercepted { refusal, ..Intercepted::default() });
+            }
+            other => other?,
+        };
         if intercepted.body.is_some() && authorization.starts_with(AWS_SIGNATURE) {
             return Err(FoldError::Body(
                 "AWS has signed its body; use a Bedrock API key, or call rewrite before it is signed"
@@ -57,4 +67,12 @@ impl Fold {
         }
         Ok(intercepted)
     }
+}
+
+/// How Anthropic declines a thread. Its SDKs' tool runners use one by default, and on this go on without.
+fn thread_refusal(cause: &FoldError) -> String {
+    let details =
+        json!({ "error_code": "thread_unsupported_request", "unsupported": ["toolfold"] });
+    let error = json!({ "type": "invalid_request_error", "message": cause.to_string(), "details": details });
+    json!({ "type": "error", "error": error }).to_string()
 }

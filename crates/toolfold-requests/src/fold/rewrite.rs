@@ -59,7 +59,7 @@ impl Fold {
         };
         let mut text = String::with_capacity(outer.size());
         outer.write(&mut text);
-        Ok(Intercepted { body: (text != body.trim()).then_some(text), reply_filter })
+        Ok(Intercepted { body: (text != body.trim()).then_some(text), reply_filter, refusal: None })
     }
 
     fn fold_request(
@@ -150,9 +150,7 @@ fn check_held_history(
 ) -> Result<bool, FoldError> {
     let member = api.dialect().held_history_member(request);
     if let Some(member) = member.filter(|_| place != Place::Inserted) {
-        return Err(FoldError::Body(format!(
-            "with `{member}` it does not show which tools are loaded; send the whole history"
-        )));
+        return Err(FoldError::HeldHistory(member));
     }
     let lacks_calls = member.is_some() || messages.iter().any(additional_tools::is_stored);
     let has_unproven = events.iter().any(|event| matches!(event.kind, Kind::Unproven));

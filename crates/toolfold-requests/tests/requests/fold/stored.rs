@@ -68,3 +68,13 @@ fn what_cannot_be_known_without_the_history_is_refused() {
         assert!(agent.rewrite().unwrap_err().to_string().contains("send the whole history"));
     }
 }
+
+#[test]
+fn a_hook_declines_a_thread_as_anthropic_would() {
+    let mut agent = Agent::new(Api::Anthropic);
+    agent.settings["thread"] = json!({});
+    let body = agent.body().to_string();
+    let found = agent.fold.intercept("POST", "http://host/v1/messages", "", body.as_bytes());
+    let refusal: Value = found.unwrap().refusal.unwrap().parse().unwrap();
+    assert_eq!(refusal["error"]["details"]["error_code"], "thread_unsupported_request");
+}
