@@ -11,11 +11,11 @@ use super::{
     Account, LoginError,
     challenge::Challenge,
     has_own_authorization,
-    provider::Provider,
+    renewal::Renewal,
     vault::{Login, Vault},
 };
 use crate::{
-    Secrets, ServerConfig,
+    ServerConfig,
     store::{Stamp, Store},
 };
 
@@ -45,10 +45,10 @@ pub(crate) struct Bearer {
 }
 
 struct Renewer {
-    account: Account,
+    /// As the config last described it.
+    account: Mutex<Arc<Account>>,
     store: Arc<Store>,
     vault: Vault,
-    secrets: Secrets,
     /// Why the last refusal stands, where that is more than the lack of a login.
     obstacle: Mutex<Option<String>>,
 }
@@ -72,17 +72,18 @@ impl Bearers {
     /// `None` for a server that cannot have a login. Nothing is read yet.
     pub(crate) fn of(&self, config: &ServerConfig, store: &Arc<Store>) -> Option<Arc<Bearer>> {
         let account = Account::of(config).ok().filter(|_| !has_own_authorization(config))?;
+        let account = Arc::new(account);
         let mut bearers = self.0.lock();
         let bearer = bearers.entry(account.id.clone()).or_insert_with(|| {
             let renewer = Renewer {
                 vault: Vault::new(store, &account),
-                account,
+                account: Mutex::new(account.clone()),
                 store: store.clone(),
-                secrets: config.secrets.clone(),
                 obstacle: Mutex::default(),
             };
             Arc::new(Bearer { renewer: Arc::new(renewer), held: Arc::default() })
         });
+        *bearer.renewer.account.lock() = account;
         Some(bearer.clone())
     }
 }
@@ -90,9 +91,11 @@ impl Bearers {
 impl Bearer {
     /// Why the server refuses us, and what to do.
     pub(crate) fn remedy(&self) -> String {
-        let Renewer { account, obstacle, .. } = &*self.renewer;
-        let login = format!("run `toolfold login {}`", account.server);
-        obstacle.lock().as_ref().map_or(login.clone(), |obstacle| format!("{obstacle}; {login}"))
+        let account = self.renewer.account();
+        let check = if account.is_service() { "check its `oauth`, and " } else { "" };
+        let login = format!("{check}run `toolfold login {}`", account.server);
+        let obstacle = self.renewer.obstacle.lock();
+        obstacle.as_ref().map_or(login.clone(), |obstacle| format!("{obstacle}; {login}"))
     }
 
     /// Whether the login has been replaced since a request was last refused. It is true once.
@@ -117,7 +120,10 @@ impl Bearer {
         if held.next_check.is_none_or(|next| next <= Instant::now()) {
             self.renewer.follow(&mut held).await;
         }
-        let is_due = held.login.as_ref().is_some_and(|login| login.tokens.is_due());
+        let is_due = match &held.login {
+            Some(login) => login.tokens.is_due(),
+            None => self.renewer.account().is_service(),
+        };
         if is_due && held.last_failure.is_none_or(|failed| failed.elapsed() > RETRY_PAUSE) {
             held = self.renewer.clone().replace_token(held).await?;
         }
@@ -125,12 +131,17 @@ impl Bearer {
     }
 
     async fn after_refusal(&self, refused: Option<&str>, header: &str) -> Option<String> {
-        let Renewer { account, store, obstacle, .. } = &*self.renewer;
-        let challenge = Challenge::parse(header, account);
+        let Renewer { store, obstacle, .. } = &*self.renewer;
+        let (account, challenge) = (self.renewer.account(), Challenge::parse(header));
         let asked = Instant::now();
         let mut held = self.held.clone().lock_owned().await;
         self.renewer.follow(&mut held).await;
-        if held.access_token().as_deref() == refused {
+        // A service account's first token may need what only this refusal says.
+        let is_current = held.access_token().as_deref() == refused;
+        if is_current && (challenge.is_step_up || refused.is_none()) {
+            challenge.clone().remember(store, &account).await;
+        }
+        if is_current {
             if challenge.is_step_up {
                 *obstacle.lock() = Some("its login lacks a permission that this needs".to_owned());
             } else if held.last_failure.is_none_or(|failed| failed < asked) {
@@ -140,9 +151,6 @@ impl Bearer {
         let renewed = held.access_token().filter(|token| Some(&**token) != refused);
         if renewed.is_none() {
             held.refused_under = held.stamp.clone();
-            if challenge.is_step_up || refused.is_none() {
-                challenge.remember(store, account).await;
-            }
         }
         renewed
     }
@@ -165,6 +173,10 @@ impl Credentials for Bearer {
 type Guard = tokio::sync::OwnedMutexGuard<Held>;
 
 impl Renewer {
+    fn account(&self) -> Arc<Account> {
+        self.account.lock().clone()
+    }
+
     /// Reads the login again if it has been written. While the store fails, the last one stands.
     async fn follow(&self, held: &mut Held) {
         let began = Instant::now();
@@ -190,15 +202,17 @@ impl Renewer {
 
     /// Runs as a task of its own: a request that is cancelled must not take the new token with it.
     async fn replace_token(self: Arc<Self>, mut held: Guard) -> Option<Guard> {
-        let Some(stale) = held.login.clone().filter(|_| !held.is_expired) else {
+        let account = self.account();
+        if held.is_expired || held.login.is_none() && !account.is_service() {
             return Some(held);
-        };
+        }
         let refreshing = tokio::spawn(async move {
-            let outcome = Box::pin(self.refresh(&mut held, &stale)).await;
+            let outcome = Box::pin(self.refresh(&mut held, &account)).await;
             held.last_failure = outcome.is_err().then(Instant::now);
             held.is_expired = matches!(outcome, Err(LoginError::Expired));
             *self.obstacle.lock() = outcome.err().map(|error| match error {
-                LoginError::Protocol(_) | LoginError::Store(_) => {
+                _ if account.is_service() => format!("its service account got no token: {error}"),
+                LoginError::Protocol(_) | LoginError::Refused { .. } | LoginError::Store(_) => {
                     format!(
                         "its login is kept, but could not be renewed just now ({error}); try again"
                     )
@@ -210,22 +224,20 @@ impl Renewer {
         refreshing.await.ok()
     }
 
-    async fn refresh(&self, held: &mut Held, stale: &Login) -> Result<(), LoginError> {
-        let Self { account, vault, secrets, .. } = self;
-        if stale.tokens.refresh.is_none() {
-            return Err(LoginError::Expired);
-        }
-        let metadata = stale.grant.resource_metadata.as_deref();
-        let provider = Provider::discover(account, metadata, secrets).await?;
+    async fn refresh(&self, held: &mut Held, account: &Account) -> Result<(), LoginError> {
+        let (vault, stale) = (&self.vault, held.access_token());
+        let renewal = Renewal::prepare(account, &self.store, held.login.as_ref()).await?;
         let _lock = vault.lock().await?;
         // Stamps can be equal for two quick writes, so here the login itself is compared.
         let stamp = vault.stamp().await?;
         if !held.is_unsaved || held.stamp.as_ref() != Some(&stamp) {
             self.read(held, stamp).await?;
         }
-        let is_stale = |login: &&mut Login| login.tokens.access == stale.tokens.access;
-        let Some(login) = held.login.as_mut().filter(is_stale) else { return Ok(()) };
-        login.tokens = provider.refresh(login).await?;
+        if held.access_token() != stale {
+            return Ok(());
+        }
+        let renewed = renewal.run(held.login.as_ref()).await?;
+        let login = held.login.insert(renewed);
         let was_in_keyring = login.keyring_entry.is_some();
         let written = vault.write(login).await;
         if was_in_keyring && login.keyring_entry.is_none() {

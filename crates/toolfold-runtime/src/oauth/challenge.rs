@@ -2,23 +2,19 @@
 
 use std::{sync::Arc, time::Duration};
 
-use rmcp::transport::auth::WWWAuthenticateParams;
 use serde::{Deserialize, Serialize};
 use toolfold_wire::{
     Host, Object, Revision,
-    upstream::{Call, Connection, Failure, Options},
+    upstream::{Call, Connection, Endpoint, Failure, Options, Remote},
 };
 
-use super::{Account, LoginError, error::printable, vault::to_json};
+use super::{Account, LoginError, scopes::union, vault::to_json};
 use crate::{
-    Config, ServerConfig,
+    config::DEFAULT_MAX_MESSAGE_BYTES,
     store::{Key, Store},
-    upstream::resolve,
 };
 
 const VERSION: u32 = 1;
-/// More than any provider grants at once, and few enough for a URL.
-const MAX_SCOPES: usize = 200;
 /// A person is waiting.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -29,35 +25,35 @@ pub(super) struct Challenge {
     pub(super) resource_metadata: Option<String>,
     pub(super) scopes: Vec<String>,
     /// The token was good, but not for this request. A refresh would not help.
-    #[serde(skip)]
+    #[serde(default)]
     pub(super) is_step_up: bool,
 }
 
 impl Challenge {
-    pub(super) fn parse(header: &str, account: &Account) -> Self {
-        let params = WWWAuthenticateParams::parse(header, &account.resource);
-        let scopes = params.scope.iter().flat_map(|scope| scope.split_whitespace());
+    /// The scheme is not looked at, since access proxies have schemes of their own.
+    pub(super) fn parse(header: &str) -> Self {
+        let parameters = parameters(header);
+        let all = |name: &'static str| {
+            parameters.iter().filter(move |it| it.0.eq_ignore_ascii_case(name)).map(|it| &it.1)
+        };
+        let scopes = all("scope").take(1).flat_map(|scope| scope.split_whitespace());
         Self {
-            is_step_up: params.is_insufficient_scope(),
+            is_step_up: all("error").any(|error| error == "insufficient_scope"),
             scopes: union(scopes.map(str::to_owned)),
-            resource_metadata: params.resource_metadata_url.map(Into::into),
+            resource_metadata: all("resource_metadata").find(|url| !url.is_empty()).cloned(),
         }
     }
 
     /// Greets and lists the server without a token. `None` if it allows that.
-    pub(super) async fn provoke(
-        server: &ServerConfig,
-        whole: &Config,
-        account: &Account,
-    ) -> Result<Option<Self>, LoginError> {
-        let endpoint = resolve(server, None, None, None)
-            .map_err(|error| LoginError::Off(error.to_string()))?;
+    pub(super) async fn provoke(account: &Account) -> Result<Option<Self>, LoginError> {
+        let remote = Remote { site: account.site.clone(), credentials: None };
+        let endpoint = if account.is_sse { Endpoint::Sse(remote) } else { Endpoint::Http(remote) };
         let options = Options {
-            revision: server.protocol.as_deref().and_then(Revision::parse),
+            revision: account.protocol.as_deref().and_then(Revision::parse),
             host: Host::absent(),
             is_shared: false,
             start_timeout: PROBE_TIMEOUT,
-            max_message_bytes: whole.max_message_bytes,
+            max_message_bytes: DEFAULT_MAX_MESSAGE_BYTES,
             listener: Arc::new(()),
             processes: Default::default(),
         };
@@ -69,11 +65,9 @@ impl Challenge {
             listed
         };
         match listing.await {
-            Err(Failure::Unauthorized { challenge, .. }) => {
-                Ok(Some(Self::parse(&challenge, account)))
-            }
+            Err(Failure::Unauthorized { challenge, .. }) => Ok(Some(Self::parse(&challenge))),
             Err(failure @ (Failure::NotDelivered(_) | Failure::TimedOut(_))) => {
-                Err(LoginError::Unreachable(printable(&failure.to_string(), &server.secrets)))
+                Err(LoginError::Unreachable(account.printable(&failure.to_string())))
             }
             _ => Ok(None),
         }
@@ -101,19 +95,45 @@ impl Challenge {
         }
     }
 
+    /// The scopes that a login has lacked are kept apart from those that were only proposed.
     fn merged_with(self, newer: Self) -> Self {
+        let is_step_up = self.is_step_up || newer.is_step_up;
+        let alike = [&self, &newer].into_iter().filter(|it| it.is_step_up == is_step_up);
         Self {
+            scopes: union(alike.flat_map(|it| it.scopes.clone())),
             resource_metadata: newer.resource_metadata.or(self.resource_metadata),
-            scopes: union(self.scopes.into_iter().chain(newer.scopes)),
-            is_step_up: false,
+            is_step_up,
         }
     }
 }
 
-/// Each scope once, in the order of first mention.
-pub(super) fn union(scopes: impl IntoIterator<Item = String>) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
-    scopes.into_iter().filter(|scope| seen.insert(scope.clone())).take(MAX_SCOPES).collect()
+/// The `name=value` pairs of all challenges in a header. Servers leave out quotes and commas that
+/// RFC 9110 asks for.
+fn parameters(mut header: &str) -> Vec<(&str, String)> {
+    let mut parameters = Vec::new();
+    while let Some((before, after)) = header.split_once('=') {
+        let name = before.trim_end().rsplit([' ', '\t', ',', ';']).next().unwrap_or_default();
+        let after = after.trim_start();
+        let (value, rest) = match after.strip_prefix('"') {
+            Some(quoted) => unquote(quoted),
+            None => {
+                let (value, rest) = after.split_once([' ', ',', ';']).unwrap_or((after, ""));
+                (value.to_owned(), rest)
+            }
+        };
+        parameters.push((name, value));
+        header = rest;
+    }
+    parameters
+}
+
+/// The text before the closing quote, and what follows that.
+fn unquote(quoted: &str) -> (String, &str) {
+    let (mut text, mut rest) = (String::new(), quoted.chars());
+    while let Some(next) = rest.next().filter(|it| *it != '"') {
+        text.extend(if next == '\\' { rest.next() } else { Some(next) });
+    }
+    (text, rest.as_str())
 }
 
 fn key(account: &Account) -> Key {

@@ -1,8 +1,5 @@
 //! Why a login could not be made, read or renewed.
 
-use std::error::Error;
-
-use rmcp::transport::auth::AuthError;
 use toolfold_core::clean_line;
 
 use super::keyring::KeyringError;
@@ -48,6 +45,27 @@ pub enum LoginError {
         /// The issuer that the server names now.
         now: String,
     },
+    /// The authorization server's metadata claims another issuer than the one that the server names.
+    #[error(
+        "issuer mismatch: its authorization server at {address} publishes the issuer {published}. \
+         If both are your provider's, set `oauth.issuer` in the server's entry: \
+         \"oauth\": {{\"issuer\": \"{published}\"}}"
+    )]
+    IssuerMismatch {
+        /// Where the metadata was looked for.
+        address: String,
+        /// The issuer in it.
+        published: String,
+    },
+    /// The server asks for tokens that are meant for something else.
+    #[error(
+        "it asks for a token for {0}, which is not its address. If that is its name at the \
+         provider, set `oauth.resource` in its entry to that, or to false"
+    )]
+    ForeignResource(String),
+    /// A service account lacks its id or its secret.
+    #[error("the grant `client_credentials` needs a `clientId` and a `clientSecret`")]
+    NoServiceAccount,
     /// An endpoint would carry a code or token unencrypted.
     #[error("its authorization server has an endpoint that is not HTTPS")]
     Insecure,
@@ -60,6 +78,14 @@ pub enum LoginError {
     /// The user or the provider said no.
     #[error("the login was declined: {0}")]
     Declined(String),
+    /// The provider has answered a request with an error.
+    #[error("its authorization server refused: {reason}")]
+    Refused {
+        /// Such as `invalid_scope`. Empty if the provider gave none.
+        code: String,
+        /// All that it said.
+        reason: String,
+    },
     /// The provider no longer takes the refresh token, or gave none.
     #[error("its login has expired")]
     Expired,
@@ -81,19 +107,12 @@ pub enum LoginError {
 }
 
 impl LoginError {
-    /// Providers quote what they were sent, so the text is cleaned of `secrets`.
-    pub(super) fn from_auth(error: &AuthError, secrets: &Secrets) -> Self {
-        let chain = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
-        let causes = chain.map(ToString::to_string).collect::<Vec<_>>().join(": ");
-        let reason = printable(&causes, secrets);
-        match error {
-            AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_) => Self::Expired,
-            AuthError::RegistrationFailed(_) => Self::NoClient(reason),
-            _ => Self::Protocol(reason),
-        }
+    pub(super) fn code(&self) -> Option<&str> {
+        if let Self::Refused { code, .. } = self { Some(code) } else { None }
     }
 }
 
+/// Providers quote what they were sent, so their text is cleaned of `secrets`.
 pub(super) fn printable(text: &str, secrets: &Secrets) -> String {
     clean_line(&secrets.hide(text), REASON_CHARS)
 }

@@ -1,23 +1,33 @@
 //! Logging in and out. All of a flow's state is in its [`Flow`], so several can run at once.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
-use rmcp::transport::auth::OAuthClientConfig;
+use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
+use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::{
     Account, LoginError,
     bearer::TRUSTED_FOR,
-    challenge::{Challenge, union},
-    error::printable,
+    challenge::Challenge,
+    client::Client,
     has_own_authorization, keyring,
-    provider::{Provider, tokens_of},
+    provider::Provider,
+    renewal::Renewal,
+    scopes,
+    terms::Terms,
     vault::{Grant, Login, Vault},
 };
-use crate::{Engine, OAuth, ServerConfig, store::Store};
+use crate::{
+    Engine, ServerConfig,
+    store::{Store, digest},
+};
 
-/// Asks for a refresh token, where the provider knows it (SEP-2207).
-const OFFLINE_ACCESS: &str = "offline_access";
+/// Google gives a refresh token only for the first, and again to the same client only for the second.
+const GOOGLE_PARAMETERS: [(&str, &str); 2] = [("access_type", "offline"), ("prompt", "consent")];
 
 /// An authorization-code flow that waits for its user.
 ///
@@ -27,9 +37,18 @@ pub struct Flow {
     account: Account,
     store: Arc<Store>,
     provider: Provider,
-    grant: Grant,
-    client_secret: Option<String>,
+    pending: Pending,
     url: Url,
+}
+
+/// All that finishing needs of the beginning, but for the provider, which can be found again.
+struct Pending {
+    grant: Grant,
+    client: Client,
+    redirect_uri: String,
+    state: String,
+    /// Of PKCE (RFC 7636).
+    verifier: String,
 }
 
 /// Where tokens are kept.
@@ -56,52 +75,22 @@ impl Flow {
         server: &ServerConfig,
         redirect_uri: &str,
     ) -> Result<Self, LoginError> {
-        let account = Account::of(server)?;
-        let store = engine.store().clone();
-        if has_own_authorization(server) {
-            return Err(LoginError::OwnAuthorization);
-        }
-        let provoked = Challenge::provoke(server, &engine.config(), &account).await?;
-        let recalled = Challenge::recall(&store, &account).await;
-        let challenges = || provoked.iter().chain(&recalled);
-        let resource_metadata = challenges().find_map(|it| it.resource_metadata.clone());
-        let mut provider =
-            Provider::discover(&account, resource_metadata.as_deref(), &server.secrets).await?;
-        if !provider.is_published && challenges().next().is_none() {
-            return Err(LoginError::NotNeeded);
-        }
-
-        let earlier = Vault::new(&store, &account).record().await.ok().and_then(|it| it.grant);
-        if let Some(grant) = earlier.as_ref().filter(|it| is_preregistered(&server.oauth, it)) {
-            provider.check_issued(grant)?;
-        }
-        // The config's scopes replace the server's first offer, but not what it demands later.
-        let mut scopes = server.oauth.scopes.clone();
-        if scopes.is_empty()
-            && let Some(first) = challenges().next()
-        {
-            scopes = first.scopes.clone();
-        }
-        if scopes.is_empty() {
-            scopes = provider.manager.select_initial_scopes(&[]).await;
-        }
-        if let Some(grant) = earlier.filter(|it| it.issuer == provider.issuer()) {
-            scopes.extend(grant.scopes);
-        }
-        if let Some(challenge) = recalled {
-            scopes.extend(challenge.scopes);
-        }
-        let scopes = with_offline_access(scopes, &provider);
-
-        let names: Vec<&str> = scopes.iter().map(String::as_str).collect();
-        let client = choose_client(&mut provider, &server.oauth, redirect_uri, &names).await?;
-        provider.secrets.add_credential(client.client_secret.as_deref().unwrap_or_default());
-        provider.manager.configure_client(client.clone()).map_err(|it| provider.failed(&it))?;
-        let url = provider.manager.get_authorization_url(&names).await;
-        let url = url.and_then(|url| Ok(Url::parse(&url)?)).map_err(|it| provider.failed(&it))?;
-        let issuer = provider.issuer().to_owned();
-        let grant = Grant { issuer, resource_metadata, client_id: client.client_id, scopes };
-        Ok(Self { account, store, provider, grant, client_secret: client.client_secret, url })
+        let (account, store) = (account_to_log_in(server)?, engine.store().clone());
+        let mut terms = Terms::find(&account, &store).await?;
+        let page = terms.provider.endpoint("authorization_endpoint")?;
+        terms.provider.endpoint("token_endpoint")?;
+        terms.scopes = scopes::with_offline_access(terms.scopes, &terms.provider);
+        let client =
+            Client::choose(&terms.provider, &account.oauth, redirect_uri, &terms.scopes).await?;
+        let pending = Pending {
+            grant: terms.grant_to(&client),
+            client,
+            redirect_uri: redirect_uri.to_owned(),
+            state: unguessable()?,
+            verifier: unguessable()?,
+        };
+        let url = pending.address(page, &terms.provider, &account.oauth.authorization_params);
+        Ok(Self { account, store, provider: terms.provider, pending, url })
     }
 
     /// The page on which the user approves.
@@ -114,52 +103,78 @@ impl Flow {
     /// A keyring that is missing or refuses the tokens leaves them to the store. Processes that
     /// share the store use the login from their next request on.
     pub async fn finish(&self, callback: &str, wanted: Storage) -> Result<LoggedIn, LoginError> {
-        let answer = self.url.join(callback.trim()).or(Err(LoginError::ForeignCallback))?;
-        let [asked, answer] =
-            [&self.url, &answer].map(|url| url.query_pairs().collect::<HashMap<_, _>>());
-        let field = |name: &str| answer.get(name).map(AsRef::as_ref);
-        let state = field("state").filter(|_| answer.get("state") == asked.get("state"));
-        let state = state.ok_or(LoginError::ForeignCallback)?;
-        let Some(code) = field("code") else {
-            let reason = field("error").ok_or(LoginError::ForeignCallback)?;
-            return Err(self.declined(field("error_description").unwrap_or(reason), field("iss")));
-        };
-        let exchange =
-            self.provider.manager.exchange_code_for_token_with_issuer(code, state, field("iss"));
-        let response = exchange.await.map_err(|error| self.provider.failed(&error))?;
-
-        let vault = Vault::new(&self.store, &self.account);
-        let lock = vault.lock().await?;
-        let replaced = vault.record().await.ok().and_then(|record| record.keyring_entry);
+        let Self { account, store, provider, pending, .. } = self;
+        let code = self.code_in(callback)?;
+        let parameters = [
+            ("grant_type", Some("authorization_code")),
+            ("code", Some(&*code)),
+            ("code_verifier", Some(&*pending.verifier)),
+            ("redirect_uri", Some(&*pending.redirect_uri)),
+            ("resource", provider.resource.as_deref()),
+        ];
+        let issued = provider.request_tokens(&pending.client, &parameters).await?;
+        let renewable_scopes = scopes::renewable(&pending.grant.scopes, &issued.scopes, provider);
         // The keyring is shared by all of a user's homes, and `state` is random.
-        let entry = format!("{}-{}", self.account.server, crate::store::digest([state]));
-        let mut login = Login {
-            grant: self.grant.clone(),
-            tokens: tokens_of(&response, self.client_secret.clone()),
+        let entry = format!("{}-{}", account.server, digest([&pending.state]));
+        let login = Login {
+            grant: Grant { renewable_scopes, ..pending.grant.clone() },
+            tokens: issued.tokens,
             keyring_entry: (wanted == Storage::Keyring).then_some(entry),
         };
-        vault.write(&mut login).await?;
-        drop(lock);
-        if let Some(entry) = replaced
-            && let Err(reason) = keyring::delete(&entry).await
-        {
-            tracing::warn!("the old login is still in the keyring, as {entry}: {reason}");
-        }
-        Challenge::forget(&self.store, &self.account).await;
-        tokio::time::sleep(TRUSTED_FOR).await;
-        let storage = if login.keyring_entry.is_some() { Storage::Keyring } else { Storage::Store };
-        Ok(LoggedIn { storage })
+        keep(login, account, store).await
     }
 
-    /// An error that may be from another issuer must not be shown (RFC 9207).
-    fn declined(&self, reason: &str, issuer: Option<&str>) -> LoginError {
-        let names_itself =
-            declares(&self.provider, "authorization_response_iss_parameter_supported");
-        if issuer.map_or(names_itself, |issuer| issuer != self.provider.issuer()) {
-            return LoginError::Protocol("the answer is not from its authorization server".into());
+    fn code_in(&self, callback: &str) -> Result<String, LoginError> {
+        let answer = self.url.join(callback.trim()).or(Err(LoginError::ForeignCallback))?;
+        let answer: HashMap<_, _> = answer.query_pairs().collect();
+        let field = |name: &str| answer.get(name).map(AsRef::as_ref);
+        let outcome = field("code").or(field("error"));
+        let outcome = outcome.filter(|_| field("state") == Some(&self.pending.state));
+        let outcome = outcome.ok_or(LoginError::ForeignCallback)?;
+        // Not even an error may be shown if it could be another issuer's.
+        if !self.provider.has_sent(field("iss")) {
+            let reason = "the answer is not from its authorization server";
+            return Err(LoginError::Protocol(reason.to_owned()));
         }
-        LoginError::Declined(printable(reason, &self.provider.secrets))
+        match field("code") {
+            Some(code) => Ok(code.to_owned()),
+            None => Err(LoginError::Declined(
+                self.provider.explain(outcome, field("error_description")),
+            )),
+        }
     }
+}
+
+impl Pending {
+    fn address(&self, mut page: Url, provider: &Provider, more: &BTreeMap<String, String>) -> Url {
+        let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&self.verifier));
+        let own = [
+            ("response_type", "code"),
+            ("client_id", &self.client.id),
+            ("redirect_uri", &self.redirect_uri),
+            ("state", &self.state),
+            ("code_challenge", &challenge),
+            ("code_challenge_method", "S256"),
+        ];
+        let usual = GOOGLE_PARAMETERS.iter().filter(|_| provider.is_google());
+        page.query_pairs_mut()
+            .extend_pairs(own)
+            .extend_pairs(scopes::parameter(&self.grant.scopes).map(|it| ("scope", it)))
+            .extend_pairs(provider.resource.iter().map(|it| ("resource", it)))
+            .extend_pairs(usual.filter(|(name, _)| !more.contains_key(*name)))
+            .extend_pairs(more.iter().filter(|(_, value)| !value.is_empty()));
+        page
+    }
+}
+
+/// Gets a new token for a server whose `grant` is `client_credentials`. Serving does so by itself.
+pub async fn log_in_service_account(
+    engine: &Engine,
+    server: &ServerConfig,
+) -> Result<LoggedIn, LoginError> {
+    let account = account_to_log_in(server)?;
+    let login = Renewal::prepare(&account, engine.store(), None).await?.run(None).await?;
+    keep(login, &account, engine.store()).await
 }
 
 /// Deletes a server's tokens, and says whether it had any. Running processes stop using them.
@@ -183,49 +198,37 @@ pub async fn logout(engine: &Engine, server: &ServerConfig) -> Result<bool, Logi
     Ok(true)
 }
 
-/// In the specification's order: pre-registered, a metadata document, dynamic registration.
-async fn choose_client(
-    provider: &mut Provider,
-    oauth: &OAuth,
-    redirect_uri: &str,
-    scopes: &[&str],
-) -> Result<OAuthClientConfig, LoginError> {
-    // Large providers leave the declaration out. Whoever registered a client there has chosen them.
-    let omits_pkce = provider.metadata.code_challenge_methods_supported.is_none();
-    if provider.is_published && omits_pkce && oauth.client_id.is_none() {
-        return Err(LoginError::NoPkce);
+fn account_to_log_in(server: &ServerConfig) -> Result<Account, LoginError> {
+    let account = Account::of(server)?;
+    if has_own_authorization(server) { Err(LoginError::OwnAuthorization) } else { Ok(account) }
+}
+
+/// Stores a new login in place of any other.
+async fn keep(
+    mut login: Login,
+    account: &Account,
+    store: &Arc<Store>,
+) -> Result<LoggedIn, LoginError> {
+    let vault = Vault::new(store, account);
+    let lock = vault.lock().await?;
+    let replaced = vault.record().await.ok().and_then(|record| record.keyring_entry);
+    vault.write(&mut login).await?;
+    drop(lock);
+    if let Some(entry) = replaced
+        && let Err(reason) = keyring::delete(&entry).await
+    {
+        tracing::warn!("the old login is still in the keyring, as {entry}: {reason}");
     }
-    let registers_instead = is_metadata_document(oauth)
-        && !declares(provider, "client_id_metadata_document_supported")
-        && provider.metadata.registration_endpoint.is_some();
-    if let Some(client_id) = oauth.client_id.as_ref().filter(|_| !registers_instead) {
-        let mut client = OAuthClientConfig::new(client_id, redirect_uri);
-        client.client_secret = oauth.client_secret.clone();
-        return Ok(client);
-    }
-    let registered = provider.manager.register_client("Toolfold", redirect_uri, scopes).await;
-    registered.map_err(|error| provider.failed(&error))
+    Challenge::forget(store, account).await;
+    tokio::time::sleep(TRUSTED_FOR).await;
+    let storage = if login.keyring_entry.is_some() { Storage::Keyring } else { Storage::Store };
+    Ok(LoggedIn { storage })
 }
 
-/// A document's URL is a client id at any provider; any other id is one provider's alone.
-fn is_metadata_document(oauth: &OAuth) -> bool {
-    oauth.client_secret.is_none()
-        && oauth.client_id.as_ref().is_some_and(|id| id.starts_with("https://"))
-}
-
-fn is_preregistered(oauth: &OAuth, grant: &Grant) -> bool {
-    oauth.client_id.as_ref() == Some(&grant.client_id) && !is_metadata_document(oauth)
-}
-
-fn declares(provider: &Provider, flag: &str) -> bool {
-    provider.metadata.additional_fields.get(flag).is_some_and(|value| *value == true)
-}
-
-/// Alone, it would replace the provider's default scopes.
-fn with_offline_access(mut scopes: Vec<String>, provider: &Provider) -> Vec<String> {
-    let mut supported = provider.metadata.scopes_supported.iter().flatten();
-    if !scopes.is_empty() && supported.any(|scope| scope == OFFLINE_ACCESS) {
-        scopes.push(OFFLINE_ACCESS.to_owned());
-    }
-    union(scopes)
+/// 256 bits, as RFC 7636 recommends.
+fn unguessable() -> Result<String, LoginError> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| LoginError::Protocol(format!("the system has no randomness: {error}")))?;
+    Ok(BASE64_URL_SAFE_NO_PAD.encode(bytes))
 }

@@ -1,6 +1,7 @@
-//! Logins to remote servers. The protocol is rmcp's; where tokens live, and when they are renewed, is ours.
+//! Logins to remote servers.
 //!
 //! Only [`Flow`] involves a person. Serving uses what a flow has stored, and never starts one.
+//! A service account needs no person, so serving also gets its first token.
 
 #[cfg(feature = "oauth")]
 mod account;
@@ -8,6 +9,10 @@ mod account;
 mod bearer;
 #[cfg(feature = "oauth")]
 mod challenge;
+#[cfg(feature = "oauth")]
+mod client;
+#[cfg(feature = "oauth")]
+mod discovery;
 #[cfg(feature = "oauth")]
 mod error;
 #[cfg(feature = "oauth")]
@@ -17,7 +22,19 @@ mod keyring;
 #[cfg(feature = "oauth")]
 mod provider;
 #[cfg(feature = "oauth")]
+mod reach;
+#[cfg(feature = "oauth")]
+mod renewal;
+#[cfg(feature = "oauth")]
+mod scopes;
+#[cfg(feature = "oauth")]
+mod terms;
+#[cfg(feature = "oauth")]
+mod token_endpoint;
+#[cfg(feature = "oauth")]
 mod vault;
+#[cfg(feature = "oauth")]
+mod web;
 
 #[cfg(feature = "oauth")]
 pub use self::keyring::KeyringError;
@@ -25,7 +42,7 @@ pub(crate) use bearer::{Bearer, Bearers};
 #[cfg(feature = "oauth")]
 pub use error::LoginError;
 #[cfg(feature = "oauth")]
-pub use flow::{Flow, LoggedIn, Storage, logout};
+pub use flow::{Flow, LoggedIn, Storage, log_in_service_account, logout};
 
 #[cfg(feature = "oauth")]
 use self::account::Account;

@@ -1,26 +1,36 @@
-//! A server's authorization server, as rmcp finds it and speaks to it.
+//! A server's authorization server: who it is, where its endpoints are, and how it wants to be asked.
 
-use std::net::IpAddr;
-
-use oauth2::{AccessToken, RefreshToken, TokenResponse, basic::BasicTokenType};
-use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationMetadata, CredentialStore,
-    InMemoryCredentialStore, OAuthClientConfig, OAuthTokenResponse, StoredCredentials,
-};
-use url::{Host, Url};
+use url::Url;
 
 use super::{
     Account, LoginError,
+    discovery::{self, Metadata},
     error::printable,
-    vault::{Grant, Login, Tokens},
+    vault::Grant,
+    web::{Document, Reply, Web},
 };
-use crate::Secrets;
+use crate::{
+    Secrets,
+    config::{Oidc, Resource},
+};
+
+/// Entra ID's clouds, and the domain of its external tenants.
+const ENTRA_DOMAINS: &[&str] = &[
+    "login.microsoftonline.com",
+    "login.microsoftonline.us",
+    "login.partner.microsoftonline.cn",
+    "login.chinacloudapi.cn",
+    "ciamlogin.com",
+];
+const GOOGLE_DOMAINS: &[&str] = &["accounts.google.com"];
 
 pub(super) struct Provider {
-    pub(super) manager: AuthorizationManager,
-    pub(super) metadata: AuthorizationMetadata,
-    /// False if the endpoints are only the defaults of revision 2025-03-26.
-    pub(super) is_published: bool,
+    pub(super) web: Web,
+    pub(super) metadata: Metadata,
+    /// What every request gives as `resource`.
+    pub(super) resource: Option<String>,
+    /// The scopes that the server lists as its own.
+    pub(super) server_scopes: Vec<String>,
     /// What its errors must not repeat.
     pub(super) secrets: Secrets,
 }
@@ -30,103 +40,114 @@ impl Provider {
     pub(super) async fn discover(
         account: &Account,
         resource_metadata: Option<&str>,
-        secrets: &Secrets,
     ) -> Result<Self, LoginError> {
-        let failed = |error| LoginError::from_auth(&error, secrets);
-        let resource = account.resource.clone();
-        // A public server must not be able to point us at the user's own network.
-        let manager = if is_on_private_network(&resource).await {
-            AuthorizationManager::new_allowing_private_addresses(resource).await
-        } else {
-            AuthorizationManager::new(resource).await
+        let web = Web::of(account).await?;
+        let server = discovery::of_server(&web, account, resource_metadata).await?;
+        let metadata = match &server {
+            Some(server) => discovery::of_provider(&web, account, server).await?,
+            None => discovery::of_own_provider(&web, account).await?,
         };
-        let mut manager = manager.map_err(failed)?;
-        // The specification requires `iss` only of a provider that advertises it.
-        manager.set_allow_missing_response_issuer(true);
-        let challenge = resource_metadata.map(|url| format!("Bearer resource_metadata=\"{url}\""));
-        let resolution =
-            manager.resolve_metadata_from_challenge(challenge.as_deref()).await.map_err(failed)?;
-        let metadata = resolution.metadata;
-        let endpoints = [&metadata.authorization_endpoint, &metadata.token_endpoint];
-        if !endpoints.into_iter().chain(&metadata.registration_endpoint).all(|it| is_secure(it)) {
-            return Err(LoginError::Insecure);
-        }
-        manager.set_metadata(metadata.clone());
-        let is_published = resolution.source.is_discovered();
-        Ok(Self { manager, metadata, is_published, secrets: secrets.clone() })
+        let server = server.unwrap_or_default();
+        let server_scopes = server.words("scopes_supported").map(str::to_owned).collect();
+        let secrets = account.secrets.clone();
+        let provider = Self { web, metadata, resource: None, server_scopes, secrets };
+        Ok(Self { resource: provider.choose_resource(account, &server)?, ..provider })
     }
 
-    /// As rmcp identifies a provider.
-    pub(super) fn issuer(&self) -> &str {
-        self.metadata.issuer.as_deref().unwrap_or(&self.metadata.token_endpoint)
+    /// The endpoint of this name, if codes and tokens can be sent to it.
+    pub(super) fn endpoint(&self, name: &str) -> Result<Url, LoginError> {
+        let missing = || LoginError::Protocol(format!("its authorization server has no {name}"));
+        let url = Url::parse(self.metadata.document.text(name).ok_or_else(missing)?);
+        url.ok().filter(Oidc::is_trustworthy).ok_or(LoginError::Insecure)
+    }
+
+    pub(super) fn has_issued(&self, grant: &Grant) -> bool {
+        discovery::is_same_issuer(&grant.issuer, &self.metadata.identity)
     }
 
     pub(super) fn check_issued(&self, grant: &Grant) -> Result<(), LoginError> {
-        if grant.issuer == self.issuer() {
+        if self.has_issued(grant) {
             return Ok(());
         }
-        let [before, now] = [&*grant.issuer, self.issuer()].map(|it| printable(it, &self.secrets));
+        let [before, now] = [&grant.issuer, &self.metadata.identity].map(|it| self.printable(it));
         Err(LoginError::IssuerChanged { before, now })
     }
 
-    /// Spends the refresh token. The vault's lock must be held until the result is stored.
-    pub(super) async fn refresh(mut self, login: &Login) -> Result<Tokens, LoginError> {
-        let Login { grant, tokens, .. } = login;
-        self.check_issued(grant)?;
-        let sent = [&tokens.refresh, &tokens.client_secret].into_iter().flatten();
-        sent.chain([&tokens.access]).for_each(|secret| self.secrets.add_credential(secret));
-
-        let access = AccessToken::new(tokens.access.clone());
-        let mut held = OAuthTokenResponse::new(access, BasicTokenType::Bearer, Default::default());
-        held.set_refresh_token(tokens.refresh.clone().map(RefreshToken::new));
-        let held = StoredCredentials::new(grant.client_id.clone(), Some(held), Vec::new(), None)
-            .with_issuer(Some(grant.issuer.clone()));
-        // A refresh has no redirect, but rmcp's client needs one.
-        let mut client = OAuthClientConfig::new(&grant.client_id, "http://localhost");
-        client.client_secret = tokens.client_secret.clone();
-        let refreshing = async {
-            let memory = InMemoryCredentialStore::new();
-            memory.save(held).await?;
-            self.manager.set_credential_store(memory);
-            self.manager.configure_client(client)?;
-            self.manager.refresh_token().await
+    /// Whether an answer with this `iss` can be the provider's (RFC 9207).
+    pub(super) fn has_sent(&self, issuer: Option<&str>) -> bool {
+        let Metadata { document, identity, .. } = &self.metadata;
+        let Some(issuer) = issuer else {
+            return !document.declares("authorization_response_iss_parameter_supported");
         };
-        let response = refreshing.await.map_err(|error| self.failed(&error))?;
-        Ok(tokens_of(&response, tokens.client_secret.clone()))
+        let published = document.text("issuer").unwrap_or_default();
+        // A provider with many tenants publishes a placeholder, and fills it in here.
+        let fits = |(own, given): (&str, &str)| own == given || own.starts_with('{');
+        let [own, given] = [published, issuer].map(|it| it.split('/'));
+        issuer == identity
+            || own.clone().count() == given.clone().count() && own.zip(given).all(fits)
     }
 
-    pub(super) fn failed(&self, error: &AuthError) -> LoginError {
-        LoginError::from_auth(error, &self.secrets)
+    pub(super) fn is_entra(&self) -> bool {
+        self.is_under(ENTRA_DOMAINS)
     }
-}
 
-pub(super) fn tokens_of(response: &OAuthTokenResponse, client_secret: Option<String>) -> Tokens {
-    Tokens {
-        access: response.access_token().secret().clone(),
-        refresh: response.refresh_token().map(|token| token.secret().clone()),
-        client_secret,
-        // Some providers write zero for a token that never expires.
-        renew_at: response.expires_in().filter(|it| !it.is_zero()).map(Tokens::renewal_time),
+    pub(super) fn is_google(&self) -> bool {
+        self.is_under(GOOGLE_DOMAINS)
     }
-}
 
-fn is_secure(endpoint: &str) -> bool {
-    Url::parse(endpoint).is_ok_and(|url| match (url.scheme(), url.host()) {
-        ("https", _) => true,
-        ("http", Some(Host::Domain(name))) => name == "localhost",
-        ("http", Some(Host::Ipv4(address))) => address.is_loopback(),
-        ("http", Some(Host::Ipv6(address))) => address.is_loopback(),
-        _ => false,
-    })
-}
+    /// What a reply that lacks what was asked for says of itself.
+    pub(super) fn refusal(&self, Reply { status, body }: &Reply, secrets: &Secrets) -> LoginError {
+        // Some wrap the error in an object.
+        let inner = Document(body.0["error"].clone());
+        let code = body.text("error").or(inner.text("code")).or(inner.text("type"));
+        let details = ["error_description", "message", "detail"];
+        let detail = details.iter().find_map(|name| body.text(name).or(inner.text(name)));
+        let [code, detail] = [code, detail].map(|text| Some(printable(text?, secrets)));
+        let reason =
+            self.explain(code.as_ref().unwrap_or(&format!("HTTP {status}")), detail.as_deref());
+        let implied = if *status == 401 { "invalid_client" } else { "" };
+        LoginError::Refused { code: code.unwrap_or_else(|| implied.to_owned()), reason }
+    }
 
-async fn is_on_private_network(url: &Url) -> bool {
-    let is_private = |address| match address {
-        // 100.64.0.0/10 is what mesh VPNs hand out.
-        IpAddr::V4(it) => it.is_private() || matches!(it.octets(), [100, 64..=127, ..]),
-        IpAddr::V6(it) => it.is_unique_local(),
-    };
-    let host = format!("{}:0", url.host_str().unwrap_or_default());
-    let addresses = tokio::net::lookup_host(host).await;
-    addresses.is_ok_and(|mut addresses| addresses.any(|address| is_private(address.ip())))
+    /// An error of OAuth as one line, with the key that helps if there is one.
+    pub(super) fn explain(&self, code: &str, detail: Option<&str>) -> String {
+        let reason = self.printable(&detail.map_or(code.to_owned(), |it| format!("{code}: {it}")));
+        let is_about_resource = matches!(code, "invalid_target" | "invalid_resource")
+            || code == "invalid_request" && reason.contains("resource");
+        if is_about_resource && self.resource.is_some() {
+            return format!("{reason} (\"resource\": false in its `oauth` leaves that out)");
+        }
+        reason
+    }
+
+    fn printable(&self, text: &str) -> String {
+        printable(text, &self.secrets)
+    }
+
+    fn choose_resource(
+        &self,
+        account: &Account,
+        server: &Document,
+    ) -> Result<Option<String>, LoginError> {
+        match &account.oauth.resource {
+            Resource::Omitted => Ok(None),
+            Resource::Named(resource) => Ok(Some(resource.clone())),
+            // Entra ID reads the API from the scopes, and refuses a resource that is spelled
+            // otherwise. That refusal is wanted only while the server has chosen the scopes.
+            Resource::Published if self.is_entra() && !account.oauth.scopes.is_empty() => Ok(None),
+            Resource::Published => match server.text("resource") {
+                None => Ok(Some(account.address.to_string())),
+                Some(own) if discovery::covers(own, &account.address) => Ok(Some(own.to_owned())),
+                Some(other) => Err(LoginError::ForeignResource(self.printable(other))),
+            },
+        }
+    }
+
+    fn is_under(&self, domains: &[&str]) -> bool {
+        let urls = ["issuer", "authorization_endpoint"].map(|it| self.metadata.document.text(it));
+        urls.into_iter().filter_map(|url| Url::parse(url?).ok()).any(|url| {
+            let host = format!(".{}", url.host_str().unwrap_or_default());
+            domains.iter().any(|domain| host.ends_with(&format!(".{domain}")))
+        })
+    }
 }

@@ -40,6 +40,8 @@ pub(super) struct Grant {
     pub(super) client_id: String,
     /// Those asked for, which a step-up adds to.
     pub(super) scopes: Vec<String>,
+    /// Those to ask for in a refresh, if the provider has said which it granted.
+    pub(super) renewable_scopes: Option<Vec<String>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

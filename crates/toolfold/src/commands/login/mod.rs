@@ -6,8 +6,9 @@ use std::{env, process::ExitCode, time::Duration};
 
 use anyhow::{Context as _, anyhow};
 use toolfold_runtime::{
-    Home, ServerConfig,
-    oauth::{Flow, LoggedIn, LoginError, Storage},
+    Engine, Home, ServerConfig,
+    config::GrantType,
+    oauth::{self, Flow, LoggedIn, LoginError, Storage},
 };
 
 use self::callback::Callbacks;
@@ -36,22 +37,13 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
     let config = engine.config();
     let names = chosen_servers(&config, std::slice::from_ref(&args.server))?;
     let server = &config.servers[&names[0]];
-    let failure = || format!("cannot log in to {}", server.name);
-
-    let mut callbacks = Callbacks::listen(server.oauth.callback_port).await?;
-    let flow =
-        Flow::begin(&engine, server, callbacks.redirect_uri()).await.with_context(failure)?;
-    invite(&flow, server, &args)?;
-    let is_self_contained = env::var_os(Home::VARIABLE).is_some_and(|it| !it.is_empty());
-    let wanted = if args.no_keyring || is_self_contained || !engine.store().is_local() {
-        Storage::Store
+    let finished = if server.oauth.grant == GrantType::ClientCredentials {
+        oauth::log_in_service_account(&engine, server).await.map_err(Into::into)
     } else {
-        Storage::Keyring
+        in_browser(&engine, server, &args).await
     };
-    let finished = tokio::time::timeout(PATIENCE, finish(&flow, &mut callbacks, wanted)).await;
-    callbacks.close().await;
-    let finished = finished.map_err(|_| anyhow!("no answer came in {} s", PATIENCE.as_secs()));
-    let place = match finished.flatten().with_context(failure)?.storage {
+    let place = match finished.with_context(|| format!("cannot log in to {}", server.name))?.storage
+    {
         Storage::Keyring => "the system keyring".to_owned(),
         Storage::Store if !engine.store().is_local() => "the shared store".to_owned(),
         Storage::Store => context.home.state().join("logins").display().to_string(),
@@ -62,6 +54,25 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
     super::sync::sync(&engine.session(None)?, &names).await?;
     engine.close().await;
     Ok(ExitCode::SUCCESS)
+}
+
+async fn in_browser(
+    engine: &Engine,
+    server: &ServerConfig,
+    args: &Args,
+) -> anyhow::Result<LoggedIn> {
+    let mut callbacks = Callbacks::listen(server.oauth.callback_port).await?;
+    let flow = Flow::begin(engine, server, callbacks.redirect_uri()).await?;
+    invite(&flow, server, args)?;
+    let is_self_contained = env::var_os(Home::VARIABLE).is_some_and(|it| !it.is_empty());
+    let wanted = if args.no_keyring || is_self_contained || !engine.store().is_local() {
+        Storage::Store
+    } else {
+        Storage::Keyring
+    };
+    let finished = tokio::time::timeout(PATIENCE, finish(&flow, &mut callbacks, wanted)).await;
+    callbacks.close().await;
+    finished.map_err(|_| anyhow!("no answer came in {} s", PATIENCE.as_secs()))?
 }
 
 fn invite(flow: &Flow, server: &ServerConfig, args: &Args) -> anyhow::Result<()> {

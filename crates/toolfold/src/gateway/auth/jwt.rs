@@ -139,10 +139,7 @@ impl Verifier {
         if self.oidc.caller_claim == "email" && claims["email_verified"] == false {
             return Err(Rejection::Invalid("The token's e-mail address is not verified."));
         }
-        // RFC 9068 has `scope`; Microsoft and Okta have `scp`.
-        let granted = || strings(&claims["scope"]).chain(strings(&claims["scp"]));
-        let has = |scope: &String| granted().flat_map(|it| it.split(' ')).any(|it| it == scope);
-        if !self.oidc.scopes.iter().all(has) {
+        if !self.oidc.scopes.iter().all(|scope| has_scope(claims, scope)) {
             return Err(Rejection::LacksScope);
         }
         let lifetime = claims["exp"].as_f64().and_then(|it| Duration::try_from_secs_f64(it).ok());
@@ -162,6 +159,24 @@ impl Verifier {
             None => return Err(Rejection::NoProfile),
         };
         Ok(profile.clone().or_else(|| self.default_profile.clone()))
+    }
+}
+
+/// Whether a token has what hosts are told to ask for as `scope`.
+fn has_scope(claims: &Value, scope: &str) -> bool {
+    // RFC 9068 has `scope`; Microsoft and Okta have `scp`.
+    let granted = strings(&claims["scope"]).chain(strings(&claims["scp"]));
+    let granted = Vec::from_iter(granted.flat_map(str::split_whitespace));
+    // Entra ID, which alone has `tid`, is asked for `API/NAME`. It puts the API in `aud`, which has
+    // been checked, and only the name here.
+    let is_of_entra = scope.starts_with("api://") || claims["tid"].is_string();
+    let name = scope.rsplit_once('/').map(|(_api, name)| name).filter(|_| is_of_entra);
+    match name {
+        // It asks for a refresh token, and is no right of the access token's.
+        _ if scope == "offline_access" || granted.contains(&scope) => true,
+        // It asks for whatever was consented to, which for a service is roles.
+        Some(".default") => !granted.is_empty() || strings(&claims["roles"]).next().is_some(),
+        name => name.is_some_and(|name| granted.contains(&name)),
     }
 }
 

@@ -8,7 +8,7 @@ use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp, jwk::J
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::Gateway;
+use super::{Gateway, new_token};
 use crate::rig::{Era, Rig, Script, assert_mentions, http_server};
 
 const URL: &str = "https://mcp.example.com/mcp";
@@ -135,6 +135,38 @@ fn the_challenge_leads_to_the_provider_and_names_the_scopes() {
     let lacking = with_scope("openid mcp:other");
     assert_eq!((lacking.status, with_scope("openid mcp").status), (403, 200));
     assert_mentions(lacking.header("www-authenticate").unwrap(), &["insufficient_scope", &pointer]);
+}
+
+#[test]
+fn entra_is_asked_for_a_scope_in_full_and_grants_it_by_its_short_name() {
+    let key = Key::new("a");
+    let provider = Provider::publishing(&key);
+    let own = format!("{URL}/use");
+    for (scopes, granting, lacking) in [
+        (json!(["api://app/mcp", "offline_access"]), json!({"scp": "a mcp"}), json!({"scp": "a"})),
+        (json!([own]), json!({"scp": "use", "tid": "t"}), json!({"scp": "use"})),
+        (json!(["api://app/.default"]), json!({"roles": ["robot"]}), json!({})),
+    ] {
+        let gateway =
+            provider.gateway(&mut Rig::new(), json!({"scopes": scopes, "audience": "app"}));
+        let metadata = gateway.get("/.well-known/oauth-protected-resource/mcp").send().reply();
+        assert_eq!(metadata.json["scopes_supported"], scopes);
+        let status = |mut claims: Value, audience: &str| {
+            claims["aud"] = json!(audience);
+            gateway.listing(&key.sign(&provider.claims(claims))).send().status
+        };
+        let statuses =
+            [status(granting.clone(), "app"), status(granting, "other"), status(lacking, "app")];
+        assert_eq!(statuses, [200, 401, 403], "{scopes}");
+    }
+}
+
+#[test]
+fn a_service_account_serves_every_caller() {
+    let rig = crate::logins::with_service_account();
+    let token = new_token(&rig, &["ada"]);
+    let gateway = Gateway::start(&rig);
+    gateway.caller(&token, Era::Handshake).call("wiki__whoami", json!({})).success();
 }
 
 #[test]

@@ -124,6 +124,26 @@ fn the_next_login_adds_the_scopes_that_a_call_was_refused_for() {
 }
 
 #[test]
+fn configured_scopes_replace_those_that_the_server_has_proposed_before() {
+    let (rig, provider) = protected_with(json!({"scopes": ["api://wiki/read"]}));
+    refusal(&mut rig.host());
+    assert_eq!(query(&log_in(&rig, &provider))["scope"], "api://wiki/read");
+}
+
+#[test]
+fn an_unknown_key_is_reported_and_stops_nothing() {
+    let oauth = json!({"enabled": true, "audiences": ["wiki"], "grantType": "x", "issuer": null});
+    let (rig, provider) = protected_with(oauth);
+    log_in(&rig, &provider);
+    let ran = rig.run(&["sync"]);
+    assert_eq!((ran.code, ran.stderr.matches("has no effect").count()), (Some(0), 2), "{ran:?}");
+    assert_mentions(
+        &ran.stderr,
+        &["wiki: `oauth.audiences`", "`oauth.grantType`", "issuer, grant"],
+    );
+}
+
+#[test]
 fn a_declined_login_says_why_unless_the_answer_is_from_another_issuer() {
     let (rig, provider) = protected();
     for (issuer, is_shown) in [(&*provider.origin, true), ("https://example.com", false)] {
@@ -220,7 +240,7 @@ fn a_damaged_login_is_named_and_replaced_by_the_next() {
     assert_eq!(token_used(&mut host, &provider), 2);
 }
 
-fn files_with_secrets(rig: &Rig) -> Vec<String> {
+pub(super) fn files_with_secrets(rig: &Rig) -> Vec<String> {
     let has_secret = |path: &_| String::from_utf8_lossy(&fs::read(path).unwrap()).contains(MARKER);
     let files = rig.files("").into_iter().map(|path| path.display().to_string());
     files.filter(|path: &String| has_secret(path)).collect()

@@ -1,8 +1,12 @@
 //! OAuth for upstreams. The rig sets `TOOLFOLD_HOME`, under which no keyring is ever used.
 
+mod discovery;
 mod flows;
+mod parameters;
 mod provider;
 mod renewal;
+mod replies;
+mod service_accounts;
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
@@ -13,7 +17,7 @@ use std::{
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use self::provider::Provider;
+use self::provider::{Form, Provider};
 use crate::rig::{Host, Ran, Rig};
 
 /// A `toolfold login wiki` that waits for its user.
@@ -30,6 +34,11 @@ pub(crate) fn logged_in(store: &Value) -> Rig {
     rig.save();
     log_in(&rig, &provider);
     rig
+}
+
+/// A rig whose server `wiki` is reached as a service account.
+pub(crate) fn with_service_account() -> Rig {
+    protected_with(service_accounts::settings()).0
 }
 
 fn protected() -> (Rig, Provider) {
@@ -52,6 +61,24 @@ fn log_in(rig: &Rig, provider: &Provider) -> String {
     let ran = login.end();
     assert_eq!(ran.code, Some(0), "{ran:?}");
     url
+}
+
+/// What a login prints that fails once the user has approved.
+#[track_caller]
+fn failed_login(rig: &Rig, provider: &Provider) -> String {
+    let login = Login::begin(rig);
+    assert_eq!(visit(&provider.approve(&login.url)), 400);
+    login.end().stderr
+}
+
+/// Logs in, and has the provider end the access token. Gives the requests with which a call renews it.
+#[track_caller]
+fn refresh_requests(rig: &Rig, provider: &Provider) -> Vec<Form> {
+    log_in(rig, provider);
+    provider.revoke_access();
+    provider.state().token_requests.clear();
+    token_used(&mut rig.host(), provider);
+    provider.state().token_requests.clone()
 }
 
 /// The status that a browser would get.

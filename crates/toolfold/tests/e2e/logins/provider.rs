@@ -17,6 +17,8 @@ use crate::rig::{HttpExchange, Script, http_server, tool};
 pub(super) const MARKER: &str = "s3cr3t";
 
 pub(super) type Form = HashMap<String, String>;
+/// Writes a reply with tokens.
+pub(super) type Wording = fn(Value) -> String;
 
 #[derive(Clone)]
 pub(super) struct Provider {
@@ -30,6 +32,16 @@ pub(super) struct State {
     pub(super) tenant: &'static str,
     /// Replaces members of the authorization server's metadata.
     pub(super) metadata: Value,
+    /// Replaces what the server's own metadata gives as `resource`.
+    pub(super) resource: Option<&'static str>,
+    /// Sees each request first, and says whether it has answered.
+    pub(super) front: Option<fn(&HttpExchange) -> bool>,
+    /// The error, if any, for a request to the token endpoint, which then spends nothing.
+    pub(super) objection: Option<fn(&Form) -> Option<&'static str>>,
+    pub(super) wording: Option<Wording>,
+    /// Replaces the `iss` with which users are sent back.
+    pub(super) named_issuer: Option<String>,
+    pub(super) ignores_resource: bool,
     pub(super) expires_in: Option<u64>,
     pub(super) is_down: bool,
     /// While set, a refresh token is spent but its successor is not sent.
@@ -73,7 +85,8 @@ impl Provider {
         let (asked, mut state) = (query(url), self.state());
         let code = format!("code-{}", state.codes.len());
         state.codes.insert(code.clone(), asked.clone());
-        let issuer = format!("{}{}", self.origin, state.tenant);
+        let own_issuer = format!("{}{}", self.origin, state.tenant);
+        let issuer = state.named_issuer.clone().unwrap_or(own_issuer);
         let answer = [("code", &code), ("state", &asked["state"]), ("iss", &issuer)];
         Url::parse_with_params(&asked["redirect_uri"], answer).unwrap()
     }
@@ -94,9 +107,15 @@ impl Provider {
     fn answer(&self, exchange: &HttpExchange) {
         let (origin, mut state) = (&self.origin, self.state());
         let issuer = format!("{origin}{}", state.tenant);
+        if state.front.is_some_and(|front| front(exchange)) {
+            return;
+        }
         let (status, body) = match exchange.path.as_str() {
             "/mcp" => return self.serve(exchange, &mut state),
-            "/about" => (200, json!({"resource": self.url(), "authorization_servers": [issuer]})),
+            "/about" => {
+                let resource = state.resource.map_or(self.url(), str::to_owned);
+                (200, json!({"resource": resource, "authorization_servers": [issuer]}))
+            }
             path if path.starts_with("/.well-known/oauth-authorization-server") => {
                 state.discoveries += 1;
                 let mut metadata = json!({
@@ -130,7 +149,12 @@ impl Provider {
                 state.token_requests.push(form.clone());
                 let answer = self.grant(&form, &mut state);
                 self.shared.1.wait_while(&mut state, |state| state.holds_refreshes);
-                answer
+                match (answer, state.wording) {
+                    ((200, tokens), Some(write)) => {
+                        return exchange.respond(200, &[], &write(tokens));
+                    }
+                    (answer, _) => answer,
+                }
             }
             _ => (404, Value::Null),
         };
@@ -144,8 +168,13 @@ impl Provider {
         if state.is_down {
             return refusal(503, "temporarily_unavailable");
         }
+        if let Some(error) = state.objection.and_then(|objection| objection(form)) {
+            return refusal(400, error);
+        }
         let scopes = if let Some(token) = form.get("refresh_token") {
             state.refresh_tokens.remove(token)
+        } else if form["grant_type"] == "client_credentials" {
+            Some(form["scope"].clone())
         } else {
             let proof = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&form["code_verifier"]));
             let asked = state.codes.get(&form["code"]).filter(|asked| {
@@ -153,7 +182,8 @@ impl Provider {
             });
             asked.map(|asked| asked["scope"].clone())
         };
-        let Some(scopes) = scopes.filter(|_| form["resource"] == self.url()) else {
+        let is_for_server = state.ignores_resource || form.get("resource") == Some(&self.url());
+        let Some(scopes) = scopes.filter(|_| is_for_server) else {
             // A token that is used twice may have been stolen, which ends all of its family.
             state.access_tokens.clear();
             state.refresh_tokens.clear();

@@ -1,10 +1,13 @@
 //! A refresh token is spent once, and a login survives everything but its own end.
 
-use std::{thread, time::Duration};
+use std::{fs, thread, time::Duration};
 
 use serde_json::json;
 
-use super::{log_in, protected, refusal, token_used};
+use super::{
+    flows::files_with_secrets, log_in, protected, protected_with, provider::MARKER, refusal,
+    token_used,
+};
 use crate::rig::{assert_mentions, eventually};
 
 #[test]
@@ -45,6 +48,44 @@ fn a_token_that_is_due_is_renewed_before_it_is_refused() {
     let first = token_used(&mut host, &provider);
     eventually(|| token_used(&mut host, &provider) > first);
     assert_eq!(provider.state().refusals, refusals);
+}
+
+#[test]
+fn a_login_that_the_first_release_stored_is_found_used_and_renewed() {
+    const ORIGIN: &str = "http://127.0.0.1:40123";
+    let stored = include_str!("released/wiki-8a1889dd1923a6cd3eea02b440cac27a.json");
+    let (mut rig, provider) = protected();
+    log_in(&rig, &provider);
+    // The provider has another port in each run, and the file's name follows from that.
+    fs::write(&files_with_secrets(&rig)[0], stored.replace(ORIGIN, &provider.origin)).unwrap();
+    provider.state().access_tokens.insert(format!("{MARKER}-access-70"), "read".into());
+    provider.state().refresh_tokens = [(format!("{MARKER}-refresh-70"), "read".into())].into();
+    let mut host = rig.host();
+    assert_eq!(token_used(&mut host, &provider), 70);
+    provider.revoke_access();
+    assert_eq!(token_used(&mut host, &provider), 2);
+    host.close();
+
+    fs::write(rig.path("state/logins/wiki-8a1889dd1923a6cd3eea02b440cac27a.json"), stored).unwrap();
+    rig.entry("wiki", json!({"url": format!("{ORIGIN}/mcp")}));
+    assert_eq!(rig.run(&["logout", "wiki"]).stdout, "Logged out of wiki.\n");
+}
+
+#[test]
+fn a_running_proxy_renews_with_the_secret_that_the_config_has_now() {
+    let (mut rig, provider) = protected_with(json!({"clientId": "ours", "clientSecret": "first"}));
+    provider.state().metadata =
+        json!({"token_endpoint_auth_methods_supported": ["client_secret_post"]});
+    log_in(&rig, &provider);
+    let mut host = rig.host();
+    token_used(&mut host, &provider);
+    rig.config["mcpServers"]["wiki"]["oauth"]["clientSecret"] = json!("the second");
+    rig.save();
+    eventually(|| {
+        provider.revoke_access();
+        token_used(&mut host, &provider);
+        provider.state().token_requests.last().unwrap()["client_secret"] == "the second"
+    });
 }
 
 #[test]
