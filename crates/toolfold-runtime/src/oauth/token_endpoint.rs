@@ -86,8 +86,12 @@ impl Provider {
         };
         let reply = self.web.send(&url, request.with_header(CONTENT_TYPE, FORM)).await?;
         read(&reply, client).ok_or_else(|| match self.refusal(&reply, &secrets) {
-            LoginError::Refused { code, .. } if code.is_empty() && reply.status.is_success() => {
-                LoginError::Protocol("its authorization server's reply has no access token".into())
+            LoginError::Refused { code, reason }
+                if code.is_empty() && reply.status.is_success() =>
+            {
+                LoginError::Protocol(format!(
+                    "its authorization server gave no access token: {reason}"
+                ))
             }
             refusal => refusal,
         })
