@@ -10,8 +10,6 @@ mod pool;
 mod supervisor;
 
 pub(crate) use endpoint::identity;
-#[cfg(feature = "oauth")]
-pub(crate) use endpoint::resolve;
 pub use endpoint::{Recursion, check_for_recursion};
 pub(crate) use error::abridged;
 pub use error::{ExplainedFailure, ServerError};

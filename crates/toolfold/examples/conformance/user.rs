@@ -1,5 +1,5 @@
 //! A user of the suite's server, who uses all that it offers and logs in when Toolfold says to.
-//! It does the same in every scenario, and only Toolfold speaks to the server.
+//! Only its config differs between scenarios, and only Toolfold speaks to the server.
 
 use std::{env, fs, process::Stdio};
 
@@ -28,10 +28,13 @@ struct User<'a> {
 pub(crate) async fn use_server(toolfold: &str, url: &str) -> anyhow::Result<()> {
     let given = env::var("MCP_CONFORMANCE_CONTEXT");
     let given: Value = given.map_or(Ok(Value::Null), |text| serde_json::from_str(&text))?;
-    let oauth = match given.get("client_secret") {
+    let mut oauth = match given.get("client_secret") {
         Some(secret) => json!({"clientId": given["client_id"], "clientSecret": secret}),
         None => json!({"clientId": CLIENT_METADATA_URL}),
     };
+    if env::var("MCP_CONFORMANCE_SCENARIO").is_ok_and(|name| name.contains("client-credentials")) {
+        oauth["grant"] = json!("client_credentials");
+    }
     let entry = json!({"url": url, "prefix": false, "oauth": oauth});
     let mut user = User { toolfold, home: TempDir::new()?, logins: 0 };
     let config = json!({"mode": "flat", "mcpServers": {"suite": entry}});
