@@ -196,6 +196,8 @@ impl Entry {
             }
             // The host does not let these tools run unasked, so neither may Toolfold in its place.
             Key::Own if name == "allow" && !dialect.is_own => self.pass_over(name, node),
+            // Whatever a host means by this key, it is not what we do.
+            Key::Own if name == "tls" && !dialect.is_own => self.pass_over(name, node),
             Key::Own => self.options.push((name.to_owned(), node.clone())),
             Key::HostOnly if node.bool() != Ok(false) => {
                 self.obstacle = Some(format!("only its host knows `{name}`"))

@@ -19,6 +19,7 @@ mod results;
 mod scripts;
 mod server;
 mod template;
+mod tls;
 mod variables;
 mod write;
 

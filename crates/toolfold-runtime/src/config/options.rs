@@ -7,7 +7,7 @@ use toolfold_core::{DeclaredGroup, Risk};
 use super::node::Node;
 use super::{Problem, ServerConfig, keys, results};
 
-/// The keys that `apply` reads.
+/// The keys that `apply` reads, and `tls`, which has a module of its own.
 pub(super) const KEYS: &[&str] = &[
     "summary",
     "keywords",
@@ -25,6 +25,7 @@ pub(super) const KEYS: &[&str] = &[
     "shared",
     "shareLogin",
     "identityHeader",
+    "tls",
 ];
 
 const GROUP_KEYS: &[&str] = &["summary", "keywords", "instructions", "parent", "tools"];

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use toolfold_core::{Filter, Rules};
+use toolfold_wire::http::Certificates;
 use url::Url;
 
 use super::dialect::Dialect;
@@ -13,7 +14,7 @@ use super::entry::{Entry, Transport};
 use super::oauth::{GrantType, OAuth};
 use super::template::Template;
 use super::variables::{self, Variables, Withheld};
-use super::{EntryError, Problem, Results, options};
+use super::{EntryError, Problem, Results, options, tls};
 use crate::Secrets;
 
 /// Long enough for a build or a big query; progress extends it.
@@ -41,6 +42,8 @@ pub struct ServerConfig {
     pub share_login: bool,
     /// The header in which a gateway passes on who is calling.
     pub identity_header: Option<String>,
+    /// The files that its `tls` names.
+    pub certificates: Certificates,
     pub oauth: OAuth,
     pub secrets: Secrets,
 }
@@ -78,6 +81,7 @@ impl ServerConfig {
             shared: false,
             share_login: false,
             identity_header: None,
+            certificates: Certificates::default(),
             oauth: OAuth::default(),
             secrets: Secrets::default(),
         }
@@ -108,7 +112,10 @@ impl ServerConfig {
         }
         server.rules.filters.extend(only.map(|only| Filter { only: Some(only), deny: Vec::new() }));
         for (name, node) in &entry.options {
-            options::apply(&mut server, name, node)?;
+            match name.as_str() {
+                "tls" => tls::apply(&mut server, node, variables, &mut secrets)?,
+                _ => options::apply(&mut server, name, node)?,
+            }
         }
         server.oauth = OAuth::read(&entry.oauth, &mut |text| {
             let template = Template::parse(text, Dialect::OWN.value_forms);

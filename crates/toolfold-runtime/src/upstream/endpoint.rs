@@ -9,7 +9,7 @@ use std::{
 };
 
 use toolfold_wire::{
-    http::Site,
+    http::{Certificates, Site},
     upstream::{self as wire, Credentials, Program, Remote},
 };
 
@@ -39,7 +39,11 @@ impl ServerConfig {
     }
 
     fn site_at(&self, url: String, headers: BTreeMap<String, String>) -> Site {
-        Site { headers: headers.into_iter().collect(), ..Site::new(url) }
+        Site {
+            url,
+            headers: headers.into_iter().collect(),
+            certificates: self.certificates.clone(),
+        }
     }
 }
 
@@ -66,7 +70,14 @@ pub(crate) fn identity(config: &ServerConfig) -> String {
             let folder = folder.and_then(|folder| std::path::absolute(folder).ok());
             serde_json::json!([command, args, env, folder.as_deref().map(Path::to_string_lossy)])
         }
-        Ok(Endpoint::Remote { url, headers, sse }) => serde_json::json!([url, headers, sse]),
+        Ok(Endpoint::Remote { url, headers, sse })
+            if config.certificates == Certificates::default() =>
+        {
+            serde_json::json!([url, headers, sse])
+        }
+        Ok(Endpoint::Remote { url, headers, sse }) => {
+            serde_json::json!([url, headers, sse, format!("{:?}", config.certificates)])
+        }
         Err(error) => serde_json::json!(error.to_string()),
     };
     digest([&config.name, &described.to_string(), &config.protocol.clone().unwrap_or_default()])

@@ -101,6 +101,7 @@ fn every_setting_is_read() {
         shared: true,
         share_login: false,
         identity_header: Some("X-User".into()),
+        certificates: Default::default(),
         oauth: OAuth {
             client_id: Some("id".into()),
             client_secret: Some("t0ken-value".into()),

@@ -26,7 +26,7 @@ use std::{net::IpAddr, sync::Arc};
 pub use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 pub use url::Url;
 
-pub(crate) use self::site::sensitive;
+pub(crate) use self::site::{sensitive, take_credentials};
 pub use self::{
     error::Error,
     request::{Redirects, Request},
@@ -34,11 +34,7 @@ pub use self::{
     site::Site,
     tls::Certificates,
 };
-use self::{
-    pool::Pool,
-    response::Clock,
-    site::{Home, take_credentials},
-};
+use self::{pool::Pool, response::Clock, site::Home};
 
 /// More than any server needs, and the end of a loop.
 const MAX_REDIRECTS: usize = 10;

@@ -13,12 +13,8 @@ use super::Error;
 
 const SCHEMES: [&str; 6] = ["http", "https", "socks4", "socks4a", "socks5", "socks5h"];
 
-static PROXIES: LazyLock<Proxies> = LazyLock::new(|| Proxies {
-    http: variable(&["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"]),
-    https: variable(&["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"]),
-    exceptions: variable(&["no_proxy", "NO_PROXY"]).unwrap_or_default().1.to_lowercase(),
-    system: Matcher::from_system(),
-});
+static PROXIES: LazyLock<Proxies> =
+    LazyLock::new(|| Proxies::read(|name| env::var(name).ok(), Matcher::from_system()));
 
 /// It prints without its password.
 pub(super) struct Proxy {
@@ -37,24 +33,47 @@ struct Proxies {
 
 /// The proxy for `url`, if it has one.
 pub(super) fn route(url: &Url) -> Result<Option<Proxy>, Error> {
-    let Some(host) = url.host().filter(|host| !is_this_machine(host)) else { return Ok(None) };
-    let Proxies { http, https, exceptions, system } = &*PROXIES;
-    let mut exceptions = exceptions.split([',', ' ']).filter(|entry| !entry.is_empty());
-    if exceptions.any(|entry| covers(entry, &host, url.port_or_known_default())) {
-        return Ok(None);
-    }
-    if let Some((setting, value)) = if url.scheme() == "http" { http } else { https } {
-        return Proxy::parse(setting, value).map(Some);
-    }
-    let found =
-        url.origin().ascii_serialization().parse().ok().and_then(|it| system.intercept(&it));
-    found.map(|it| Proxy::parse("the system's settings", &it.uri().to_string())).transpose()
+    PROXIES.route(url)
 }
 
 /// Whether the user has named a proxy, but not for the scheme of `url`.
 pub(super) fn lacks_https_proxy(url: &Url) -> bool {
     let is_outside = url.host().is_some_and(|host| !is_this_machine(&host));
     is_outside && url.scheme() == "https" && PROXIES.http.is_some() && PROXIES.https.is_none()
+}
+
+impl Proxies {
+    fn read(variable: impl Fn(&str) -> Option<String>, system: Matcher) -> Self {
+        // Under CGI, whoever sends a request can set `HTTP_PROXY` by a header.
+        let is_forged = |name: &str| name == "HTTP_PROXY" && variable("REQUEST_METHOD").is_some();
+        let first_of = |names: &[&'static str]| {
+            let names = names.iter().filter(|name| !is_forged(name));
+            let mut set = names.filter_map(|&name| Some((name, variable(name)?.trim().to_owned())));
+            set.find(|(_, value)| !value.is_empty())
+        };
+        Self {
+            http: first_of(&["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"]),
+            https: first_of(&["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"]),
+            exceptions: first_of(&["no_proxy", "NO_PROXY"]).unwrap_or_default().1.to_lowercase(),
+            system,
+        }
+    }
+
+    fn route(&self, url: &Url) -> Result<Option<Proxy>, Error> {
+        let Some(host) = url.host().filter(|host| !is_this_machine(host)) else { return Ok(None) };
+        let mut exceptions = self.exceptions.split([',', ' ']).filter(|entry| !entry.is_empty());
+        if exceptions.any(|entry| covers(entry, &host, url.port_or_known_default())) {
+            return Ok(None);
+        }
+        if let Some((setting, value)) =
+            if url.scheme() == "http" { &self.http } else { &self.https }
+        {
+            return Proxy::parse(setting, value).map(Some);
+        }
+        let origin = url.origin().ascii_serialization().parse().ok();
+        let found = origin.and_then(|origin| self.system.intercept(&origin));
+        found.map(|it| Proxy::parse("the system's settings", &it.uri().to_string())).transpose()
+    }
 }
 
 impl Proxy {
@@ -79,15 +98,6 @@ impl fmt::Display for Proxy {
         let place = &self.url[url::Position::BeforeHost..url::Position::AfterPort];
         write!(formatter, "the proxy {}://{place} (from {})", self.url.scheme(), self.setting)
     }
-}
-
-/// The first of `names` that says anything, and what it says.
-fn variable(names: &[&'static str]) -> Option<(&'static str, String)> {
-    // Under CGI, whoever sends a request can set `HTTP_PROXY` by a header.
-    let is_forged = |name: &str| name == "HTTP_PROXY" && env::var_os("REQUEST_METHOD").is_some();
-    names.iter().filter(|name| !is_forged(name)).find_map(|&name| {
-        Some((name, env::var(name).ok()?.trim().to_owned())).filter(|(_, value)| !value.is_empty())
-    })
 }
 
 pub(super) fn address_of(host: &Host<&str>) -> Option<IpAddr> {
@@ -127,4 +137,59 @@ fn covers(entry: &str, host: &Host<&str>, port: Option<u16>) -> bool {
 fn is_within(name: &str, domain: &str) -> bool {
     let rest = name.trim_end_matches('.').strip_suffix(domain);
     rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+}
+
+/// Going direct cannot be tested from outside without leaving the machine.
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The variable whose proxy `url` would use.
+    fn chosen(url: &str, variables: &[(&str, &str)]) -> Option<&'static str> {
+        let variable = |name: &str| Some(variables.iter().find(|it| it.0 == name)?.1.to_owned());
+        let proxies = Proxies::read(variable, Matcher::builder().build_lossy());
+        proxies.route(&url.parse().unwrap()).unwrap().map(|proxy| proxy.setting)
+    }
+
+    #[test]
+    fn the_nearest_variable_that_says_anything_decides() {
+        let (http, https) = ("http://wiki.example", "https://wiki.example");
+        assert_eq!(
+            chosen(https, &[("HTTPS_PROXY", "a"), ("https_proxy", "b")]),
+            Some("https_proxy")
+        );
+        assert_eq!(
+            chosen(https, &[("HTTPS_PROXY", "a"), ("https_proxy", "")]),
+            Some("HTTPS_PROXY")
+        );
+        assert_eq!(chosen(https, &[("HTTPS_PROXY", "a"), ("all_proxy", "b")]), Some("HTTPS_PROXY"));
+        assert_eq!(chosen(https, &[("HTTP_PROXY", "a")]), None);
+        assert_eq!(chosen(http, &[("HTTP_PROXY", "a"), ("REQUEST_METHOD", "GET")]), None);
+        for own in ["http://[::1]", "http://127.8.0.1", "http://0.0.0.0", "http://app.localhost."] {
+            assert_eq!(chosen(own, &[("ALL_PROXY", "a")]), None, "{own}");
+        }
+    }
+
+    #[test]
+    fn no_proxy_is_read_in_every_usual_spelling() {
+        for (exceptions, url, is_direct) in [
+            ("*", "https://192.0.2.1", true),
+            ("other.example, Wiki.Example", "https://wiki.example", true),
+            ("other.example wiki.example", "https://a.wiki.example", true),
+            (".wiki.example", "https://wiki.example", true),
+            ("*.wiki.example", "https://a.wiki.example", true),
+            ("wiki.example", "https://mywiki.example", false),
+            ("wiki.example:443", "https://wiki.example", true),
+            ("wiki.example:8443", "https://wiki.example", false),
+            ("192.0.2.0/24", "https://192.0.2.9", true),
+            ("192.0.2.0/24,2.9", "https://198.51.2.9", false),
+            ("2001:db8::1", "https://[2001:db8::1]", true),
+            ("[2001:db8::1]:443", "https://[2001:db8::1]", true),
+            ("2001:db8::/32", "https://[2001:db8::1]", true),
+            (",.,", "https://wiki.example", false),
+        ] {
+            let setting = chosen(url, &[("ALL_PROXY", "a"), ("NO_PROXY", exceptions)]);
+            assert_eq!(setting.is_none(), is_direct, "{exceptions} for {url}");
+        }
+    }
 }

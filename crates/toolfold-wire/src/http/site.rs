@@ -61,7 +61,7 @@ impl Home {
 }
 
 /// Moves the user and password out of `url`, into the value of an `Authorization` header.
-pub(super) fn take_credentials(url: &mut Url) -> Option<HeaderValue> {
+pub(crate) fn take_credentials(url: &mut Url) -> Option<HeaderValue> {
     if url.username().is_empty() && url.password().is_none() {
         return None;
     }

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Fault,
-    http::{Client, Redirects, Request, Response, sensitive},
+    http::{Client, Redirects, Request, Response, sensitive, take_credentials},
     sse::{Decoder, Event},
 };
 
@@ -42,11 +42,16 @@ pub(super) struct Events {
 impl RemoteClient {
     pub(super) fn new(Remote { site, credentials }: &Remote) -> Result<Self, Failure> {
         let has_own = site.headers.iter().any(|(name, _)| AUTHORIZATION == name.as_str());
+        let (mut url, sent_tokens) = (site.address()?, SentTokens::default());
+        // The client sends these in a spelling that the config's masks do not know.
+        if let Some(basic) = take_credentials(&mut url) {
+            sent_tokens.note(basic.to_str().unwrap_or_default().trim_start_matches("Basic "));
+        }
         Ok(Self {
-            url: site.address()?,
+            url,
             client: Client::for_site(site)?,
             credentials: credentials.clone().filter(|_| !has_own),
-            sent_tokens: SentTokens::default(),
+            sent_tokens,
         })
     }
 
@@ -69,7 +74,7 @@ impl RemoteClient {
                 self.sent_tokens.note(token);
             }
             let mut response = self.client.send(request).await?;
-            if token.is_some() {
+            if !self.sent_tokens.is_empty() {
                 response.extensions_mut().insert(self.sent_tokens.clone());
             }
             reply::interpret(response, asked).await

@@ -25,6 +25,10 @@ impl SentTokens {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.lock().is_empty()
+    }
+
     /// A message without a token is neither changed nor copied.
     pub(super) fn hide(&self, message: Bytes) -> Bytes {
         self.0.lock().iter().fold(message, |message, token| {

@@ -111,6 +111,41 @@ fn sync_downloads_once_and_embeds_only_new_tools() {
 }
 
 #[test]
+fn an_offline_hub_is_not_asked() {
+    let (mut rig, _upstream, asked) = rig(weights());
+    rig.env.push(("HF_HUB_OFFLINE", "True".into()));
+    assert_mentions(&rig.run(&["sync"]).stderr, &["HF_HUB_OFFLINE is set"]);
+    assert!(asked.lock().is_empty());
+    rig.env.push(("HF_HUB_OFFLINE", "0".into()));
+    rig.sync();
+}
+
+#[test]
+fn a_download_waits_out_a_rate_limit_but_not_for_ever() {
+    for (refusals, wait, said) in [
+        (2, ("retry-after", "0"), "embedded 2 new tools"),
+        (2, ("ratelimit", r#""resolvers";r=0;t=0"#), "embedded 2 new tools"),
+        (5, ("retry-after", "0"), "HTTP 429"),
+        (1, ("ratelimit", r#""resolvers";r=0;t=9000"#), "HTTP 429"),
+    ] {
+        let (mut rig, _upstream, _) = rig(weights());
+        let (storage, count) = (rig.env.pop().unwrap().1, Mutex::new(0));
+        let hub = http_server(move |request| {
+            *count.lock() += 1;
+            let status = if *count.lock() > refusals { 302 } else { 429 };
+            request.respond(
+                status,
+                &[wait, ("location", &format!("{storage}{}", request.path))],
+                "",
+            );
+        });
+        rig.env.push(("HF_ENDPOINT", hub));
+        let ran = rig.run(&["sync"]);
+        assert_mentions(&(ran.stdout + &ran.stderr), &[said]);
+    }
+}
+
+#[test]
 fn serving_never_downloads_says_so_and_takes_up_a_later_sync() {
     let (rig, _upstream, asked) = rig(weights());
     let mut host = rig.host();

@@ -2,6 +2,7 @@
 
 mod access;
 mod client;
+mod cookies;
 mod fail_closed;
 mod isolation;
 mod neighbours;

@@ -233,6 +233,27 @@ fn a_login_reaches_every_replica_and_the_stores_lock_loses_no_write() {
 }
 
 #[test]
+fn a_generated_password_and_a_user_without_scripts_get_locks_and_rate_limits() {
+    let (mut rig, port) = (Rig::new(), free_port());
+    let mut command = Command::new("redis-server");
+    command.args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--user", "fold", "on"]);
+    command.args([">a/b+c?d#e@f=", "~toolfold:*", "+@all", "-@scripting"]);
+    let _redis = Daemon::start(command.current_dir(rig.path("")), port);
+    rig.env.push(("PASSWORD", "a/b+c?d#e@f=".into()));
+    rig.config["store"] = json!(format!("redis://fold:${{PASSWORD}}@127.0.0.1:{port}/0"));
+    rig.config["gateway"] = json!({"requestsPerMinute": 10});
+    rig.save();
+    let token = new_token(&rig, &["ada"]);
+    let listed = Command::new("redis-cli").args(["-p", &port.to_string(), "KEYS", "*"]).output();
+    let keys = String::from_utf8(listed.unwrap().stdout).unwrap();
+    assert!(keys.contains("tokens") && !keys.contains(":lock"), "{keys}");
+
+    let gateways = [(); 2].map(|()| Gateway::start(&rig));
+    let statuses = (0..20).map(|turn| gateways[turn % 2].listing(&token).send().status);
+    assert_eq!(statuses.filter(|status| *status == 200).count(), 10);
+}
+
+#[test]
 fn a_replica_is_drained_under_load_with_no_failed_call() {
     let mut fleet = Fleet::start(json!({}));
     let failures = fleet.under_load(|fleet| {

@@ -1,6 +1,11 @@
 //! Upstreams over HTTP, in the ways that they go wrong.
 
+mod certificates;
+mod client;
+mod proxies;
+mod relays;
 mod replies;
+mod requests;
 mod streams;
 
 use std::sync::{
@@ -20,6 +25,24 @@ fn rig_with(handler: impl Fn(HttpExchange) + Send + Sync + 'static) -> Rig {
         json!({"url": http_server(handler) + "/mcp", "headers": {"X-Key": "${KEY:-fallback}"}}),
     );
     rig
+}
+
+fn plain_server() -> String {
+    http_server(|exchange| exchange.follow(&Script::default(), &[]))
+}
+
+#[track_caller]
+fn assert_reached(rig: &Rig) {
+    let ran = rig.run(&["call", "s__echo"]);
+    assert_eq!(ran.code, Some(0), "{ran:?}");
+}
+
+/// What a call says that must fail.
+#[track_caller]
+fn refusal(rig: &Rig) -> String {
+    let ran = rig.run(&["call", "s__echo"]);
+    assert_ne!(ran.code, Some(0), "{ran:?}");
+    ran.stdout + &ran.stderr
 }
 
 fn is_call(exchange: &HttpExchange) -> bool {
