@@ -141,7 +141,8 @@ impl Shared {
         if !request.is_object() {
             return Err((400, "the body is not a JSON object".into()));
         }
-        let gemini = path.strip_prefix("/v1beta/models/").and_then(|rest| rest.split_once(':'));
+        let model = path.strip_prefix("/v1beta/models/").or(path.strip_prefix("/v1/models/"));
+        let gemini = model.and_then(|rest| rest.split_once(':'));
         match (self.api, path, gemini) {
             (Api::Anthropic, "/v1/messages" | "/v1/messages?beta=true", _)
             | (Api::Responses, "/v1/responses", _)
