@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{
     HeaderValue, StatusCode,
-    header::{CONTENT_TYPE, WWW_AUTHENTICATE},
+    header::{CONTENT_TYPE, LOCATION, WWW_AUTHENTICATE},
 };
 
 use super::{
@@ -91,6 +91,10 @@ pub(super) async fn interpret(mut response: Response, asked: Asked) -> Result<Re
             if let Some(proxy) = response.possible_author() {
                 excerpt = format!("through {proxy}, which NO_PROXY would avoid: {excerpt}");
             }
+            if let Some(origin) = other_origin(&response) {
+                excerpt =
+                    format!("to {origin}; if it has moved there, change its `url`: {excerpt}");
+            }
             let retry_after = response.retry_after();
             Err(Failure::Status { status: status.as_u16(), excerpt, retry_after })
         }
@@ -137,6 +141,13 @@ impl Reply {
             Self::Answered(_) | Self::Doubtful(_) => unreachable!("a GET has no id to answer"),
         }
     }
+}
+
+/// Where a redirect leads, if it leaves the server's origin. Its path may be a secret.
+fn other_origin(response: &Response) -> Option<String> {
+    let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
+    let origin = response.url().join(location?.to_str().ok()?).ok()?.origin();
+    (origin != response.url().origin()).then(|| origin.ascii_serialization())
 }
 
 fn is_event_stream(response: &Response) -> bool {

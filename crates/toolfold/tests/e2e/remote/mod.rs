@@ -221,7 +221,10 @@ fn headers_never_follow_a_server_to_another_origin() {
         exchange.begin_events(&format!("event: endpoint\ndata: {elsewhere}\n\n"))
     });
     rig.entry("t", json!({"type": "sse", "url": sse}));
-    assert_mentions(&rig.run(&["sync"]).stderr, &["HTTP 307", "its own origin"]);
+    assert_mentions(
+        &rig.run(&["sync"]).stderr,
+        &["HTTP 307 to http://127.0.0.1:", "change its `url`", "its own origin"],
+    );
     assert_eq!(visits.load(SeqCst), 0);
 }
 
