@@ -32,6 +32,9 @@ pub enum HostsError {
     /// The program's path cannot be written to a config.
     #[error("the path of this program is not valid Unicode")]
     ProgramNotUnicode,
+    /// Remote servers cannot be asked whether they want a login.
+    #[error("cannot reach remote servers")]
+    CannotProbe(#[source] toolfold_wire::http::Error),
     /// The file that should take the servers is one that they would leave.
     #[error("{} is a host's own file; give --config a file for Toolfold alone", .0.display())]
     HostsOwnFile(PathBuf),

@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use toolfold_runtime::config::{Dialect, Entry, Template, Transport};
 use toolfold_runtime::{Secrets, Variables};
 use toolfold_wire::http::header::{ACCEPT, CONTENT_TYPE, WWW_AUTHENTICATE};
 use toolfold_wire::http::{
-    Client, HeaderValue, Redirects, Request, Response, Site, StatusCode, Url,
+    self, Client, HeaderValue, Redirects, Request, Response, Site, StatusCode, Url,
 };
 
+use crate::error::HostsError;
 use crate::survey::Survey;
 
 /// A server that takes longer to refuse is moved; if it wants a login, its group then says so.
@@ -32,7 +33,7 @@ struct Probe {
 }
 
 /// The URLs, as written, that want a login, among the entries that could move and carry no credential of their own.
-pub async fn urls_needing_login(survey: &Survey) -> BTreeSet<String> {
+pub async fn urls_needing_login(survey: &Survey) -> Result<BTreeSet<String>, HostsError> {
     let (own, none) = (Variables::of_process(), Variables::default());
     let mut probes = BTreeMap::new();
     for scope in survey.scopes.iter().filter(|scope| scope.frozen.is_none()) {
@@ -47,8 +48,8 @@ pub async fn urls_needing_login(survey: &Survey) -> BTreeSet<String> {
         );
     }
     let answers = stream::iter(probes)
-        .map(|(written, probe)| async move { probe.wants_login().await.then_some(written) });
-    answers.buffer_unordered(AT_ONCE).filter_map(std::future::ready).collect().await
+        .map(|(written, probe)| async move { Ok(probe.wants_login().await?.then_some(written)) });
+    answers.buffer_unordered(AT_ONCE).try_filter_map(futures_util::future::ok).try_collect().await
 }
 
 /// The entry's URL as written, unless a header could be a credential.
@@ -74,7 +75,7 @@ impl Probe {
         })
     }
 
-    async fn wants_login(&self) -> bool {
+    async fn wants_login(&self) -> Result<bool, HostsError> {
         let request = if self.is_sse {
             Request::get(self.url.clone())
         } else {
@@ -82,8 +83,11 @@ impl Probe {
                 .with_header(CONTENT_TYPE, HeaderValue::from_static("application/json"))
         };
         let accept = HeaderValue::from_static("application/json, text/event-stream");
-        let Some(response) = self.send(request.with_header(ACCEPT, accept)).await else {
-            return false;
+        let response = match self.send(request.with_header(ACCEPT, accept)).await {
+            Ok(response) => response,
+            // Hosts bring authorities of their own, so the server would stop working once moved.
+            Err(error @ http::Error::NoAuthorities) => return Err(HostsError::CannotProbe(error)),
+            Err(_) => return Ok(false),
         };
         let status = response.status();
         // A redirect that leaves the origin leads to a sign-in page, and Toolfold would not follow it.
@@ -91,7 +95,7 @@ impl Probe {
             || status.is_redirection()
             || response.headers().contains_key(WWW_AUTHENTICATE);
         drop(response);
-        is_refused || self.names_a_provider().await
+        Ok(is_refused || self.names_a_provider().await)
     }
 
     /// Some servers let anyone list their tools, and ask for the login only at a call.
@@ -113,13 +117,13 @@ impl Probe {
     }
 
     async fn fetch(&self, path: &str) -> Option<Value> {
-        let response = self.send(Request::get(self.url.join(path).ok()?)).await;
+        let response = self.send(Request::get(self.url.join(path).ok()?)).await.ok();
         let mut response = response.filter(|response| response.status().is_success())?;
         serde_json::from_slice(&response.bytes(MAX_METADATA_BYTES).await.ok()?).ok()
     }
 
-    async fn send(&self, request: Request) -> Option<Response> {
+    async fn send(&self, request: Request) -> Result<Response, http::Error> {
         let request = request.following(Redirects::WithinOrigin).with_time_limit(PATIENCE);
-        self.client.send(request).await.ok()
+        self.client.send(request).await
     }
 }

@@ -16,6 +16,12 @@ pub enum Error {
     /// An address, header, proxy or file of certificates cannot be used as it is.
     #[error("{0}")]
     Setting(String),
+    /// Neither the system nor a variable has any authority, so no server's certificate can be checked.
+    #[error(
+        "no certificate can be checked; install the system's CA certificates, or name a file of them in SSL_CERT_FILE{}",
+        faults_of_variables()
+    )]
+    NoAuthorities,
     /// The client may not connect to this address. See [`super::Client::only_to`].
     #[error("it leads to {0}, which is off limits to this request")]
     Barred(IpAddr),
@@ -36,12 +42,20 @@ pub enum Error {
 impl Error {
     /// Whether the server surely never saw the request.
     pub fn is_unsent(&self) -> bool {
-        matches!(self, Self::Setting(_) | Self::Barred(_) | Self::Unreachable(_))
+        matches!(
+            self,
+            Self::Setting(_) | Self::NoAuthorities | Self::Barred(_) | Self::Unreachable(_)
+        )
     }
 
     pub(super) fn of_request(error: reqwest::Error, proxy: Option<&Proxy>) -> Self {
         if let Some(own) = cause::<Self>(&error) {
             return own.clone();
+        }
+        if cause(&error) == Some(&rustls::Error::from(CertificateError::UnknownIssuer))
+            && trust::lacks_authorities()
+        {
+            return Self::NoAuthorities;
         }
         let tls_advice = cause(&error).and_then(advice_on_tls);
         // In TLS 1.3 a server refuses our certificate only after we think that we are connected.
@@ -74,14 +88,11 @@ fn advice_on_tls(error: &rustls::Error) -> Option<String> {
     let is_unknown =
         matches!(error, rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer));
     match error {
-        _ if is_unknown || trust::is_own_authority(error) => {
-            let faults = trust::faults_of_variables().iter().map(|fault| format!("; {fault}"));
-            Some(format!(
-                "; no trusted authority has signed its certificate, so name the authority's PEM \
+        _ if is_unknown || trust::is_own_authority(error) => Some(format!(
+            "; no trusted authority has signed its certificate, so name the authority's PEM \
                  file in NODE_EXTRA_CA_CERTS or in the server's `tls.ca`{}",
-                String::from_iter(faults)
-            ))
-        }
+            faults_of_variables()
+        )),
         rustls::Error::AlertReceived(
             Alert::CertificateRequired
             | Alert::BadCertificate
@@ -98,6 +109,10 @@ fn advice_on_tls(error: &rustls::Error) -> Option<String> {
         }
         _ => None,
     }
+}
+
+fn faults_of_variables() -> String {
+    trust::faults_of_variables().iter().map(|fault| format!("; {fault}")).collect()
 }
 
 /// The first cause of this type. `io::Error` leaves what it wraps out of the chain of sources.

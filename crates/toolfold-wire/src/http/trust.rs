@@ -65,6 +65,10 @@ pub(super) fn faults_of_variables() -> &'static [Error] {
     &FROM_VARIABLES.1
 }
 
+pub(super) fn lacks_authorities() -> bool {
+    FROM_VARIABLES.0.roots.is_empty() && SYSTEM.is_none()
+}
+
 /// Whether a server was refused for showing an authority's certificate as its own, which is what
 /// `openssl req -x509` makes. webpki says so only of a certificate that is within its dates.
 pub(super) fn is_own_authority(error: &rustls::Error) -> bool {

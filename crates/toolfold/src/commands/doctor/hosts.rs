@@ -35,7 +35,7 @@ async fn findings(context: &Context, catalog: &Catalog) -> anyhow::Result<Vec<Fi
         return Ok(Vec::new());
     }
     let survey = Survey::take(&hosts, &folders, Reach::User, &launcher);
-    let locked = urls_needing_login(&survey).await;
+    let locked = urls_needing_login(&survey).await?;
     let situation = Situation {
         survey: &survey,
         launcher: &launcher,

@@ -64,7 +64,7 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
     let launcher = Launcher::new(&context.config_path(), &context.home, &folders)?;
     let reach = if args.project { Reach::Project } else { Reach::User };
     let survey = Survey::take(&hosts, &folders, reach, &launcher);
-    let locked = urls_needing_login(&survey).await;
+    let locked = urls_needing_login(&survey).await?;
     let placement = Placement::make(Situation {
         survey: &survey,
         launcher: &launcher,

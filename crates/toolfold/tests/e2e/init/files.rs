@@ -215,7 +215,7 @@ fn the_diff_hides_secrets_in_comments_command_lines_and_escaped_text() {
 #[cfg(target_os = "linux")]
 fn a_system_without_certificates_is_told_what_to_install() {
     let mut user =
-        User::with(CURSOR, json!({"mcpServers": {"wiki": {"url": "http://127.0.0.1:9/mcp"}}}));
+        User::with(CURSOR, json!({"mcpServers": {"wiki": {"url": crate::remote::https_server()}}}));
     user.write("none.pem", "");
     user.0.env.push(("SSL_CERT_FILE", user.0.path("none.pem").display().to_string()));
     let (files, ran) = (user.files(), user.run(&["init", "--yes"]));

@@ -113,6 +113,7 @@ fn an_unknown_authority_is_refused_with_what_to_set_and_what_is_set_wrongly() {
     // One server's authority is not another's.
     rig.entry("other", json!({"url": url, "tls": {"ca": "root.pem"}}));
     rig.env.push(("CURL_CA_BUNDLE", "gone.pem".into()));
+    rig.env.push(("SSL_CERT_FILE", Identity::authority("public").save(&rig, "public")));
     let mut host = rig.host();
     host.call("other__echo", json!({})).success();
     let said = host.call("s__echo", json!({})).failure();

@@ -27,6 +27,12 @@ fn rig_with(handler: impl Fn(HttpExchange) + Send + Sync + 'static) -> Rig {
     rig
 }
 
+/// Under an authority that nothing names.
+#[cfg(target_os = "linux")]
+pub(crate) fn https_server() -> String {
+    certificates::Identity::authority("root").issue("127.0.0.1").serve(None)
+}
+
 fn plain_server() -> String {
     http_server(|exchange| exchange.follow(&Script::default(), &[]))
 }
