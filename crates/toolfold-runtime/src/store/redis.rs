@@ -162,7 +162,7 @@ impl Redis {
         let mut add = pipe();
         add.atomic().cmd("SET").arg((&name, 0, "NX", "PX", milliseconds(window))).ignore();
         add.incr(&name, amount).pttl(&name);
-        let ((count, left),): ((usize, u64),) = self.run(&add).await?;
+        let (count, left): (usize, u64) = self.run(&add).await?;
         Ok(Tally { count, resets_in: Duration::from_millis(left) })
     }
 
