@@ -53,10 +53,6 @@ impl Boilerplate {
         }
     }
 
-    pub(crate) fn sentences(&self) -> impl Iterator<Item = &str> {
-        self.sentences.iter().map(String::as_str)
-    }
-
     pub(crate) fn is_common_option(&self, name: &str, required: bool) -> bool {
         !required && self.options.contains(name)
     }

@@ -69,7 +69,7 @@ impl Server {
             tool.preview = definition::preview_to_store(tool, &boilerplate);
             tool.finder = finder;
         }
-        let grouping = Grouping::build(name, listing, rules, &views, &boilerplate);
+        let grouping = Grouping::build(name, listing, rules, &views);
         let describes_groups = listing.tool_summaries.is_some()
             || !listing.groups.is_empty()
             || !rules.groups.is_empty()

@@ -13,6 +13,7 @@ use std::collections::BinaryHeap;
 use self::room::{Room, estimated_tokens};
 use crate::clauses::stops;
 use crate::groups::slug;
+use crate::words::is_stop_word;
 use crate::{Catalog, Group};
 
 /// Tokens of summary that say what a server is about.
@@ -36,6 +37,8 @@ struct Line<'a> {
     /// Whether it is only the name of another Toolfold, whose servers follow.
     is_front: bool,
     text: &'a str,
+    /// Whether the text is derived keywords, as against prose.
+    is_list: bool,
     /// Where the text may end, last first; the line has passed none of these.
     stops: Vec<usize>,
     /// How much of the text is shown, if the line is.
@@ -102,6 +105,7 @@ impl<'a> Layout<'a> {
                 is_split: subtree.len() > 1,
                 is_front,
                 text,
+                is_list: !group.authored && !text.split(' ').any(is_stop_word),
                 stops: Vec::new(),
                 shown: None,
             };
@@ -216,13 +220,15 @@ impl Line<'_> {
 
     fn detail(&self, start: usize, end: usize) -> String {
         let colon = if start == 0 && end > 0 { ": " } else { "" };
-        format!("{colon}{}", &self.text[start..end])
+        // Each comma costs as much as a word, and a model reads a list of keywords as well without.
+        let comma = if self.is_list { " " } else { ", " };
+        format!("{colon}{}", self.text[start..end].replace(", ", comma))
     }
 
-    /// Hundredths of tokens shown, discounted for size: a thousand tools get twice the room of ten.
+    /// Hundredths of tokens shown, discounted for size: a thousand tools get over twice the room of ten.
     fn spent(&self) -> Option<usize> {
-        let weight = 60 + 12 * self.tools.max(1).ilog2() as usize;
-        Some(estimated_tokens(&self.text[..self.shown?]) * 100 * 100 / weight)
+        let weight = 30 + 20 * self.tools.max(1).ilog2() as usize;
+        Some(estimated_tokens(&self.detail(0, self.shown?)) * 100 * 100 / weight)
     }
 }
 

@@ -5,13 +5,13 @@ use crate::words::{pieces, runs};
 /// Hosts cut a description at 4,096 characters, and the instruction comes first.
 const MAX_CHARS: usize = 3800;
 
-/// With the four tools around it, this keeps an ordinary setup at about 410 tokens.
+/// With the four tools around it, this keeps an ordinary setup at about 450 tokens.
 const BASE_TOKENS: usize = 195;
 
 /// So many servers share [`BASE_TOKENS`]; more would leave each only its name.
 const BASE_SERVERS: usize = 14;
 
-/// A name and a few areas.
+/// A name and its keywords.
 const TOKENS_PER_FURTHER_SERVER: usize = 24;
 
 /// About what [`MAX_CHARS`] cost.
@@ -49,10 +49,10 @@ impl Room {
     }
 }
 
-/// Somewhat more than today's tokenisers count, without their megabytes of vocabulary.
+/// About what today's tokenisers count, without their megabytes of vocabulary.
 pub(super) fn estimated_tokens(text: &str) -> usize {
     // A line starts with a name, and names are seldom words that a tokeniser knows whole.
-    let letters_per_token = if text.starts_with('\n') { 6 } else { 7 };
+    let letters_per_token = if text.starts_with('\n') { 6 } else { 10 };
     let marks = text.chars().filter(|&c| c != ' ' && !c.is_alphanumeric()).map(char::len_utf16);
     let words = runs(text).flat_map(pieces).map(|word| match word.is_ascii() {
         true if word.bytes().all(|byte| byte.is_ascii_alphabetic()) => {

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use super::hidden::Hidden;
 use super::lexicon::Lexicon;
 use super::{slug, tags, tool_summaries, topics};
-use crate::boilerplate::Boilerplate;
 use crate::names::tool_id;
 use crate::parsed::ParsedTool;
 use crate::policy::Patterns;
@@ -42,7 +41,6 @@ pub(super) struct Sources<'a> {
     pub(super) tools: &'a [&'a ParsedTool],
     pub(super) lexicon: &'a Lexicon<'a>,
     pub(super) hidden: &'a Hidden,
-    pub(super) boilerplate: &'a Boilerplate,
 }
 
 impl Sources<'_> {

@@ -1,9 +1,9 @@
-//! Spells a subject as a person would: `pull requests` for `pull`, `load balancer` for `lb`.
+//! Spells a subject as a person would: `pull requests` for `pull`.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
 use super::lexicon::{Lexicon, Term, Word, Wording, ranked};
-use super::subjects::CONVENTION;
+use super::subjects::{CONVENTION, SHARED_BY_DESCRIPTIONS};
 
 /// Longer phrases are no longer names of things.
 const PHRASE_WORDS: usize = 3;
@@ -13,10 +13,6 @@ const ACRONYM_LETTERS: usize = 3;
 
 /// A longer word is an identifier or a hash, and would crowd out the rest of a line.
 const WORD_BYTES: usize = 32;
-
-/// The least of (share of the set that uses a noun) × (share of its uses that are in the set) at
-/// which the noun stands for the set.
-const TYPICAL: f32 = 0.25;
 
 /// A set of tools to be put into words, without using the terms in `ignored`.
 pub(super) struct Label<'a> {
@@ -35,6 +31,18 @@ impl<'a> Label<'a> {
         }
     }
 
+    /// `term` in the longest phrase that several tools share: `knowledge graph`.
+    pub(super) fn of_keyword(&self, term: Term) -> String {
+        let named = self.phrase(term, |wording| &wording.name);
+        let described = self.phrase(term, |wording| &wording.prose);
+        let is_shared = self.tools.len() >= SHARED_BY_DESCRIPTIONS;
+        let is_fuller = named.is_empty() || (is_shared && described.len() > named.len());
+        let mut phrase = if is_fuller { described } else { named };
+        // The neighbours that a word has in one tool are chance.
+        phrase.retain(|word| self.tools.len() > 1 || word.term == term);
+        self.spell(&phrase)
+    }
+
     /// A namespace as its maker spells it. It has several words only if the descriptions agree.
     pub(super) fn of_namespace(&self, term: Term) -> String {
         let named = self.phrase(term, |wording| &wording.name);
@@ -44,45 +52,6 @@ impl<'a> Label<'a> {
         match named.iter().find(|word| word.term == term) {
             Some(word) if !is_attested && !self.lexicon.brand.contains(&term) => self.case(word),
             _ => self.spell(&named),
-        }
-    }
-
-    /// The phrase that most of the descriptions use, and hardly any other tool's.
-    pub(super) fn of_descriptions(&self) -> Option<String> {
-        self.typical_phrases().next().map(|(phrase, _)| phrase)
-    }
-
-    /// The commonest noun of tools that have little in common, if a quarter of them use it.
-    pub(super) fn of_miscellany(&self) -> Option<String> {
-        let &(term, count) = self.prose_nouns().first()?;
-        let is_shared = count > 2 && 4 * count >= self.tools.len();
-        is_shared.then(|| self.spell(&self.phrase(term, |wording| &wording.prose)))
-    }
-
-    /// What the descriptions say for `jargon`: the phrase that it abbreviates, or one that nearly all have.
-    pub(super) fn meaning_of(&self, jargon: &str) -> Option<String> {
-        if let Some(words) = self.parted(jargon) {
-            return Some(words);
-        }
-        let phrases: Vec<_> = self.typical_phrases().collect();
-        let spelled_out = phrases.iter().find(|(phrase, _)| abbreviates(jargon, phrase));
-        let usual = phrases.iter().find(|&&(_, share)| share >= CONVENTION);
-        let acronym = phrases.first().filter(|_| jargon.len() <= ACRONYM_LETTERS);
-        if let Some((phrase, _)) = spelled_out {
-            return Some(phrase.clone());
-        }
-        let (phrase, _) = usual.or(acronym)?;
-        let terms = self.lexicon.terms_in(phrase);
-        let is_named =
-            |term: &Term| self.wordings().any(|w| w.name.iter().any(|n| n.term == *term));
-        if terms.iter().any(|&term| jargon.to_lowercase().contains(self.lexicon.stem(term))) {
-            // A compound of plain words, such as `loadtesting`, says more than a part of it.
-            None
-        } else if terms.iter().all(is_named) {
-            // The names have these words too, so they are a part and no translation: `db clusters`.
-            Some(format!("{jargon} {phrase}"))
-        } else {
-            Some(phrase.clone())
         }
     }
 
@@ -97,47 +66,6 @@ impl<'a> Label<'a> {
         4 * uses.count() < self.tools.len()
     }
 
-    /// Whether the descriptions only ever write the word as a name, with a capital.
-    pub(super) fn is_proper(&self, term: Term) -> bool {
-        let uses = self.wordings().flat_map(|wording| wording.prose.iter().skip(1));
-        let mut uses = uses.filter(|word| word.term == term).peekable();
-        uses.peek().is_some() && uses.all(|word| word.text.starts_with(char::is_uppercase))
-    }
-
-    /// Two words that a name runs together, as a description writes them.
-    fn parted(&self, compound: &str) -> Option<String> {
-        let mut pairs = self.wordings().flat_map(|wording| wording.prose.windows(2));
-        let pair = pairs.find(|pair| {
-            let letters = pair.iter().flat_map(|word| word.text.bytes());
-            letters.map(|byte| byte.to_ascii_lowercase()).eq(compound.bytes())
-        })?;
-        Some(self.spell(pair))
-    }
-
-    /// The most typical first, each with the share of the descriptions that have it.
-    fn typical_phrases(&self) -> impl Iterator<Item = (String, f32)> {
-        let common =
-            self.prose_nouns().into_iter().filter(|&(_, n)| n > 1 && 2 * n >= self.tools.len());
-        let scored = common.map(|(term, count)| {
-            let share = count as f32 / self.tools.len() as f32;
-            (term, share, share * count as f32 / self.lexicon.spread(term) as f32)
-        });
-        let mut scored: Vec<_> = scored.filter(|&(_, _, score)| score >= TYPICAL).collect();
-        scored.sort_by(|left, right| right.2.total_cmp(&left.2));
-        scored.into_iter().take(PHRASE_WORDS).map(|(term, share, _)| {
-            (self.spell(&self.phrase(term, |wording| &wording.prose)), share)
-        })
-    }
-
-    /// The nouns of the descriptions, each with the number of those that have it, the commonest first.
-    fn prose_nouns(&self) -> Vec<(Term, usize)> {
-        ranked(self.wordings().flat_map(|wording| {
-            let nouns =
-                wording.prose.iter().filter(|w| self.is_telling(w) && !w.text.ends_with("ed"));
-            nouns.map(|word| word.term).collect::<BTreeSet<_>>()
-        }))
-    }
-
     fn wordings(&self) -> impl Iterator<Item = &'a Wording<'a>> {
         self.tools.iter().map(|&tool| &self.lexicon.tools[tool])
     }
@@ -145,7 +73,7 @@ impl<'a> Label<'a> {
     fn is_telling(&self, word: &Word) -> bool {
         word.is_noun()
             && !self.ignored.contains(&word.term)
-            && !self.lexicon.is_background(word.term)
+            && !self.lexicon.background.contains(&word.term)
     }
 
     /// `term` with the neighbours that it nearly always has, each in its most frequent spelling.
@@ -232,15 +160,4 @@ impl<'a> Label<'a> {
         text.truncate(text.floor_char_boundary(WORD_BYTES));
         text
     }
-}
-
-/// Whether the letters of `short` run through `phrase` from its start: `db` and `database`.
-fn abbreviates(short: &str, phrase: &str) -> bool {
-    let (short, phrase) = (short.to_lowercase(), phrase.to_lowercase());
-    let mut letters = phrase.chars();
-    short.chars().next() == phrase.chars().next()
-        && short
-            .chars()
-            .filter(|c| !c.is_ascii_digit())
-            .all(|letter| letters.any(|other| other == letter))
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::word_class::{WordClass, is_inflected_verb};
 use crate::line::first_sentence;
 use crate::parsed::ParsedTool;
-use crate::words::{is_stop_word, is_unspaced, pieces, runs, stem};
+use crate::words::{compound, is_stop_word, is_unspaced, pieces, runs, stem};
 
 /// A description says what its tool is about in its first words; the rest is usage.
 const OPENING_WORDS: usize = 24;
@@ -37,6 +37,11 @@ impl Word<'_> {
     pub(super) fn is_article(&self) -> bool {
         matches!(self.text, "a" | "an")
     }
+
+    /// Whether it starts a noun phrase, so that a word right before it is likely a verb.
+    pub(super) fn is_determiner(&self) -> bool {
+        self.is_article() || matches!(self.text, "all" | "the" | "this" | "your")
+    }
 }
 
 /// The words of one tool.
@@ -53,8 +58,10 @@ pub(super) struct Wording<'a> {
 #[derive(Default)]
 pub(super) struct Lexicon<'a> {
     pub(super) tools: Vec<Wording<'a>>,
-    /// The words of the server's name, which a summary need not repeat.
+    /// The words of the server's name, also run together or as initials, which a summary need not repeat.
     pub(super) brand: Vec<Term>,
+    /// Those, and the nouns that most tools of a big server have.
+    pub(super) background: Vec<Term>,
     stems: Vec<String>,
     terms: HashMap<String, Term>,
     /// By term, how many tools use it as a noun.
@@ -76,7 +83,7 @@ impl<'a> Lexicon<'a> {
         let mut lexicon = Self::default();
         for tool in tools {
             let name = lexicon.read_name(server, &tool.name);
-            let prose = lexicon.read_prose(first_sentence(&tool.description));
+            let prose = lexicon.read_prose(tool);
             let words = name.iter().chain(&prose);
             let mut nouns: Vec<_> = words.filter(|w| w.is_noun()).map(|w| w.term).collect();
             nouns.sort_unstable();
@@ -86,7 +93,13 @@ impl<'a> Lexicon<'a> {
             }
             lexicon.tools.push(Wording { name, prose, nouns });
         }
-        lexicon.brand = lexicon.terms_in(server);
+        let initials: String = runs(server).filter_map(|word| word.chars().next()).collect();
+        let spellings = [server, &server.replace('-', ""), &initials];
+        lexicon.brand = lexicon.terms_in(&spellings.join(" "));
+        let is_usual =
+            |&term: &Term| tools.len() >= BIG_SERVER && 2 * lexicon.spread[term] > tools.len();
+        let usual = (0..lexicon.spread.len()).filter(is_usual);
+        lexicon.background = usual.chain(lexicon.brand.clone()).collect();
         lexicon
     }
 
@@ -96,17 +109,6 @@ impl<'a> Lexicon<'a> {
 
     pub(super) fn spread(&self, term: Term) -> usize {
         self.spread[term]
-    }
-
-    /// Whether the term is the server's name, or in most descriptions of a big server.
-    pub(super) fn is_background(&self, term: Term) -> bool {
-        let total = self.tools.len();
-        self.brand.contains(&term) || (total >= BIG_SERVER && 2 * self.spread(term) > total)
-    }
-
-    /// Whether any description uses the term, as none does a mere prefix of names.
-    pub(super) fn is_in_prose(&self, term: Term) -> bool {
-        self.tools.iter().flat_map(|wording| &wording.prose).any(|word| word.term == term)
     }
 
     /// The terms of those words of `text` that some tool uses too.
@@ -134,10 +136,14 @@ impl<'a> Lexicon<'a> {
     }
 
     /// Prose is not split at changes of case, which there mark a brand or an identifier.
-    fn read_prose(&mut self, sentence: &'a str) -> Vec<Word<'a>> {
+    fn read_prose(&mut self, tool: &'a ParsedTool) -> Vec<Word<'a>> {
         let mut words = Vec::new();
         let mut ended_cleanly = false;
-        for chunk in sentence.split_whitespace().take(OPENING_WORDS) {
+        for chunk in first_sentence(&tool.description).split_whitespace().take(OPENING_WORDS) {
+            if is_code(chunk, tool) {
+                ended_cleanly = false;
+                continue;
+            }
             let mut continues = ended_cleanly && chunk.starts_with(char::is_alphanumeric);
             for text in runs(chunk).take(NAME_WORDS) {
                 let (mut word, is_verb) = self.word(text, std::mem::take(&mut continues));
@@ -181,6 +187,14 @@ impl<'a> Lexicon<'a> {
         let Spelling { term, class, is_inflected_verb } = spelling;
         (Word { text, term, class, continues }, is_inflected_verb)
     }
+}
+
+/// Whether a piece of a description is a link, a path, or the name of a tool or a parameter.
+fn is_code(chunk: &str, tool: &ParsedTool) -> bool {
+    let bare = chunk.trim_matches(|c: char| !c.is_alphanumeric());
+    let is_parameter = || tool.parameters.iter().any(|parameter| parameter.name == bare);
+    let is_path = chunk.starts_with('/') || chunk.contains("://");
+    is_path || chunk.contains('_') || (compound(bare).is_some() && is_parameter())
 }
 
 /// How often each item occurs.

@@ -4,12 +4,10 @@
 //! extension, `toolSummaries`, tags on the tools, and automatic topics.
 
 mod drafts;
-mod emphasis;
-mod everyday;
 mod hidden;
+mod keywords;
 mod labels;
 mod lexicon;
-mod statement;
 mod subjects;
 mod summaries;
 mod table;
@@ -62,7 +60,7 @@ impl Group {
         self.parent.as_deref()
     }
 
-    /// One clean line. It is empty only for a server without tools that nobody has described.
+    /// One clean line. It is empty only for a server without tools that nobody has summarised.
     pub fn summary(&self) -> &str {
         &self.summary
     }

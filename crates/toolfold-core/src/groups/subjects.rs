@@ -10,7 +10,7 @@ use super::word_class::WordClass;
 pub(super) const CONVENTION: f32 = 0.8;
 
 /// Prose is noisier than names, so it takes this many descriptions to make a subject.
-const SHARED_BY_DESCRIPTIONS: usize = 3;
+pub(super) const SHARED_BY_DESCRIPTIONS: usize = 3;
 
 /// What follows so many words of a description is about options.
 const MAIN_CLAUSE_WORDS: usize = 9;

@@ -8,9 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::drafts::{Draft, Sources, written_keywords, written_summary};
 use super::hidden::Hidden;
 use super::lexicon::Lexicon;
-use super::summaries::Writer;
+use super::summaries::{group_summary, server_summary};
 use super::{Group, slug};
-use crate::boilerplate::Boilerplate;
 use crate::parsed::ParsedTool;
 use crate::{Listing, Rules};
 
@@ -24,7 +23,7 @@ pub(crate) struct Grouping {
 }
 
 struct Tree<'a> {
-    server: &'a str,
+    sources: &'a Sources<'a>,
     drafts: &'a [Draft],
     /// The drafts under each draft, or under the server (`None`), sorted by name.
     children: HashMap<Option<usize>, Vec<usize>>,
@@ -32,7 +31,6 @@ struct Tree<'a> {
     homes: Vec<Option<usize>>,
     /// By tool, its position in the server's list.
     positions: &'a [u32],
-    writer: &'a Writer<'a>,
 }
 
 impl Grouping {
@@ -42,15 +40,13 @@ impl Grouping {
         listing: &Listing,
         rules: &Rules,
         tools: &[ParsedTool],
-        boilerplate: &Boilerplate,
     ) -> Grouping {
         let mut sorted: Vec<_> = tools.iter().zip(0..).collect();
         sorted.sort_by_key(|(tool, _)| &tool.name);
         let (tools, positions): (Vec<_>, Vec<u32>) = sorted.into_iter().unzip();
         let lexicon = &Lexicon::new(server, &tools);
         let hidden = &Hidden::new(listing, &tools, lexicon);
-        let sources =
-            Sources { server, listing, rules, tools: &tools, lexicon, hidden, boilerplate };
+        let sources = Sources { server, listing, rules, tools: &tools, lexicon, hidden };
         let mut drafts = sources.drafts();
 
         // A lone group that is named after its server describes the server.
@@ -60,18 +56,17 @@ impl Grouping {
         let authored = configured.is_some() || (itself.is_declared && itself.summary.is_some());
         let written = configured.or(itself.summary);
 
-        let writer = &Writer::new(&sources);
-        let tree = Tree::new(server, &drafts, &positions, writer);
+        let tree = Tree::new(&sources, &drafts, &positions);
         let loose: Vec<_> = (0..tools.len()).filter(|&tool| tree.homes[tool].is_none()).collect();
         let mut groups = Vec::new();
-        let parts = tree.grow(None, server, &mut groups);
+        tree.grow(None, server, &mut groups);
         let own = Group {
             name: server.to_owned(),
             server: server.to_owned(),
             parent: None,
             authored,
             is_server: true,
-            summary: written.unwrap_or_else(|| writer.server_summary(parts, &loose)),
+            summary: written.unwrap_or_else(|| server_summary(&sources)),
             keywords: [written_keywords(&rules.keywords), itself.keywords].concat(),
             instructions: itself.instructions,
             members: tree.positions_of(loose),
@@ -84,7 +79,7 @@ impl Grouping {
 }
 
 impl<'a> Tree<'a> {
-    fn new(server: &'a str, drafts: &'a [Draft], positions: &'a [u32], writer: &'a Writer) -> Self {
+    fn new(sources: &'a Sources, drafts: &'a [Draft], positions: &'a [u32]) -> Self {
         let by_name: HashMap<_, _> =
             drafts.iter().map(|draft| slug(&draft.name)).zip(0..).collect();
         let parent = |draft: &Draft| by_name.get(&slug(draft.parent.as_ref()?)).copied();
@@ -104,32 +99,28 @@ impl<'a> Tree<'a> {
             siblings.sort_by_key(|&at| &drafts[at].name);
         }
         let homes = claims.into_iter().map(|claim| claim.map(|(_, Reverse((_, at)))| at)).collect();
-        Tree { server, drafts, children, homes, positions, writer }
+        Tree { sources, drafts, children, homes, positions }
     }
 
-    /// Adds the groups under `parent` that have any tool, and returns the title and size of each.
-    fn grow(
-        &self,
-        parent: Option<usize>,
-        name: &str,
-        groups: &mut Vec<Group>,
-    ) -> Vec<(String, usize)> {
-        let mut parts = Vec::new();
+    /// Adds the groups under `parent` that have any tool, and returns their tools.
+    fn grow(&self, parent: Option<usize>, name: &str, groups: &mut Vec<Group>) -> Vec<usize> {
+        let mut all = Vec::new();
         for &at in self.children.get(&parent).into_iter().flatten() {
             let draft = &self.drafts[at];
             let mut below = Vec::new();
-            let inner = self.grow(Some(at), &draft.name, &mut below);
-            let size = draft.tools.len() + inner.iter().map(|(_, size)| size).sum::<usize>();
-            if size == 0 {
+            let mut tools = self.grow(Some(at), &draft.name, &mut below);
+            tools.extend(&draft.tools);
+            tools.sort_unstable();
+            tools.dedup();
+            if tools.is_empty() {
                 continue;
             }
-            let title = self.writer.title(draft);
             let (members, guests) =
                 draft.tools.iter().partition(|&&tool| self.homes[tool] == Some(at));
-            let derived = || self.writer.group_summary(&title, draft, inner);
+            let derived = || group_summary(self.sources, draft, &tools);
             groups.push(Group {
                 name: draft.name.clone(),
-                server: self.server.to_owned(),
+                server: self.sources.server.to_owned(),
                 parent: Some(name.to_owned()),
                 summary: draft.summary.clone().unwrap_or_else(derived),
                 keywords: draft.keywords.clone(),
@@ -141,9 +132,9 @@ impl<'a> Tree<'a> {
                 descendants: below.len(),
             });
             groups.append(&mut below);
-            parts.push((title, size));
+            all.append(&mut tools);
         }
-        parts
+        all
     }
 
     fn positions_of(&self, tools: Vec<usize>) -> Vec<u32> {

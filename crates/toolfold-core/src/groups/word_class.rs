@@ -18,10 +18,10 @@ const VERBS_OR_NOUNS: &str = "archive change check clone copy count download exp
     import load mark merge open patch post publish query reply run search sync upload view";
 
 /// Words that qualify a subject, or that any tool could use of itself.
-const FILLERS: &str = "able active additional api apis args argument arguments associated available \
+const FILLERS: &str = "able active additional always api apis args argument arguments associated available \
     based batch bulk certain comprehensive current currently custom detail detailed details different \
-    endpoint error every existing following full given global id ids including info information interface \
-    latest like many mcp multiple name named names need new one operation operations optional optionally param parameter \
+    endpoint error every existing first following full given global id ids including info information interface \
+    latest like many mcp multiple name named names need never new one operation operations optional optionally param parameter \
     parameters per perform performs provide provided provides purpose recent related response \
     responses rest result results return returned returns self several single specific specified support supported \
     supports tool tools two use used uses using various well without";

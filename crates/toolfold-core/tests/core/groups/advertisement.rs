@@ -23,8 +23,8 @@ fn with_few_servers_the_room_goes_to_their_topics() {
     assert_eq!(
         lines,
         [
-            "shop000: invoice, coupon, customer, refund, shipment, webhook",
-            " shop000-coupon: create, delete, update, get",
+            "shop000: coupon refund invoice webhook customer shipment; create delete update get",
+            " shop000-coupon: create delete update get",
         ]
     );
 }
@@ -32,9 +32,9 @@ fn with_few_servers_the_room_goes_to_their_topics() {
 #[test]
 fn with_more_servers_each_gets_one_line() {
     let advertisement = shops(10).advertisement();
-    let starts: Vec<_> = advertisement.lines().map(|line| &line[..25]).collect();
+    let starts: Vec<_> = advertisement.lines().map(|line| &line[..22]).collect();
     let expected: Vec<_> =
-        (0..10).map(|number| format!("shop{number:03}: invoice, coupon,")).collect();
+        (0..10).map(|number| format!("shop{number:03}: coupon refund")).collect();
     assert_eq!(starts, expected);
 }
 

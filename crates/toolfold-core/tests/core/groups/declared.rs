@@ -130,6 +130,6 @@ fn a_hidden_tool_leaves_no_trace_in_what_its_server_wrote() {
     });
     let rules = [denying("*_refund"), denying("hr_*")].map(|rules| rules.filters).concat();
     let catalog = alone(listing, &Rules { filters: rules, ..Rules::default() });
-    assert_eq!(catalog.advertisement(), "s: pay\n pay: pay_invoice");
+    assert_eq!(catalog.advertisement(), "s: invoice pay\n pay: invoice");
     assert_eq!(catalog.group("pay").unwrap().keywords(), ["money"]);
 }
