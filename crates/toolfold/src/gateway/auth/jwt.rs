@@ -46,9 +46,9 @@ pub(super) enum Rejection {
 }
 
 impl Verifier {
-    pub(super) fn new(oidc: Oidc, default_profile: Option<String>) -> reqwest::Result<Self> {
-        let provider = Provider::new(&oidc)?;
-        Ok(Self { provider, oidc, default_profile, remembered: Mutex::default() })
+    pub(super) fn new(oidc: Oidc, default_profile: Option<String>) -> Self {
+        let provider = Provider::new(&oidc);
+        Self { provider, oidc, default_profile, remembered: Mutex::default() }
     }
 
     pub(super) async fn verify(

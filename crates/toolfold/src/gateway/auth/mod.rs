@@ -95,7 +95,7 @@ impl Authenticator {
             metrics_token: settings.metrics_token.as_ref().map(|token| fingerprint(&token.0)),
             named: RwLock::default(),
             reaches_store: AtomicBool::new(true),
-            jwt: jwt.transpose()?,
+            jwt,
             settings: settings.clone(),
             default_profile,
             store,

@@ -45,14 +45,14 @@ struct KeySet {
 }
 
 impl Provider {
-    pub(super) fn new(oidc: &Oidc) -> reqwest::Result<Self> {
-        Ok(Self {
+    pub(super) fn new(oidc: &Oidc) -> Self {
+        Self {
             issuer: oidc.issuer.clone(),
             jwks_url: oidc.jwks_url.clone(),
             keys: Mutex::default(),
             wanted: Notify::new(),
             fetches: watch::Sender::default(),
-        })
+        }
     }
 
     pub(super) fn keys(&self) -> Keys {
