@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use redis::{
     AsyncConnectionConfig, Client, FromRedisValue, Pipeline, RedisError, RedisResult,
@@ -263,14 +264,18 @@ async fn expire_by_transaction(
     Ok(())
 }
 
-async fn connect(url: &str) -> RedisResult<MultiplexedConnection> {
+/// Boxed, since the client's future is so deep that a program which spawns ours would pass the
+/// compiler's recursion limit.
+fn connect(url: &str) -> BoxFuture<'_, RedisResult<MultiplexedConnection>> {
     let settings = AsyncConnectionConfig::new()
         .set_connection_timeout(Some(TIMEOUT))
         .set_response_timeout(Some(TIMEOUT));
-    let client = client(url)?;
-    let mut connection = client.get_multiplexed_async_connection_with_config(&settings).await?;
-    // A server that is still loading its data accepts connections.
-    cmd("PING").exec_async(&mut connection).await.map(|()| connection)
+    Box::pin(async move {
+        let client = client(url)?;
+        let mut connection = client.get_multiplexed_async_connection_with_config(&settings).await?;
+        // A server that is still loading its data accepts connections.
+        cmd("PING").exec_async(&mut connection).await.map(|()| connection)
+    })
 }
 
 async fn reconnect(url: String, link: Weak<Mutex<Link>>) {
