@@ -147,6 +147,21 @@ def test_named_servers_become_groups() -> None:
     assert "billing" in of_langchain.lower()
 
 
+def test_pydantic_ai_streams_a_run_and_adds_nothing_to_one_without_tools(mock: Mock) -> None:
+    turn = Turn("chat", mock.start("chat", say("Hello."), *REFUNDING), "Refund 7.")
+    agent = pydantic_ai.Agent(with_pydantic_ai.model(turn), capabilities=[Folding()])
+
+    async def run() -> str:
+        await agent.run("Hello.")
+        async with agent.run_stream(
+            turn.prompt, toolsets=[with_pydantic_ai.functions(turn)]
+        ) as stream:
+            return await stream.get_output()
+
+    assert asyncio.run(run()) == "Done."
+    assert [it.shown for it in mock.requests(turn.url)[:2]] == [[], [ACTIVATE_TOOL]]
+
+
 def test_pydantic_ai_refuses_a_tool_of_the_authors_with_our_name() -> None:
     tool = pydantic_ai.Tool(lambda: "", name=ACTIVATE_TOOL)
     with pytest.raises(FoldError, match=ACTIVATE_TOOL):

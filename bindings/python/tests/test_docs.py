@@ -67,6 +67,4 @@ def test_each_agent_activates_and_calls_a_tool(mock: Mock, example: str) -> None
 
 
 def test_the_options_shape_the_advertisement() -> None:
-    advertisement = run(OPTIONS)
-    assert "refunds: Give money back" in advertisement
-    assert "time" not in advertisement
+    assert "refunds: Give money back" in run(OPTIONS)

@@ -1,6 +1,5 @@
 """The hook in an SDK's HTTP client."""
 
-import functools
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
@@ -35,9 +34,9 @@ class Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             if given is not None and not isinstance(given, expected):
                 raise TypeError(f"expected an httpx2.{expected.__name__}, but got {type(given)}")
         self._source = source
-        # A client is made on first use, since loading the certificates takes a while.
-        self._via = functools.cache(lambda: via or httpx2.Client(limits=_LIMITS))
-        self._async_via = functools.cache(lambda: async_via or httpx2.AsyncClient(limits=_LIMITS))
+        # A missing client is made on first use, since loading the certificates takes a while.
+        self._via = via
+        self._async_via = async_via
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         fold = self._fold_of(request)
@@ -46,7 +45,8 @@ class Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         )
         if isinstance(outcome, httpx2.Response):
             return outcome
-        return _filtered(self._via().send(outcome, stream=True), reply_filter)
+        via = self._via = self._via or httpx2.Client(limits=_LIMITS)
+        return _filtered(via.send(outcome, stream=True), reply_filter)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         fold = self._fold_of(request)
@@ -55,13 +55,16 @@ class Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         )
         if isinstance(outcome, httpx2.Response):
             return outcome
-        return _filtered(await self._async_via().send(outcome, stream=True), reply_filter)
+        via = self._async_via = self._async_via or httpx2.AsyncClient(limits=_LIMITS)
+        return _filtered(await via.send(outcome, stream=True), reply_filter)
 
     def close(self) -> None:
-        self._via().close()
+        if self._via:
+            self._via.close()
 
     async def aclose(self) -> None:
-        await self._async_via().aclose()
+        if self._async_via:
+            await self._async_via.aclose()
 
     def _fold_of(self, request: httpx2.Request) -> Fold | None:
         return self._source() if Fold.handles(request.method, str(request.url)) else None

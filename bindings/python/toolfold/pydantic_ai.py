@@ -109,6 +109,8 @@ class _FoldedToolset(WrapperToolset[Any]):
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
         tools = await self.wrapped.get_tools(ctx)
+        if not tools:
+            return tools
         fold = self.folding._refold(ctx, [tool.tool_def for tool in tools.values()])
         declared = fold.tool
         activate = Tool.from_schema(
