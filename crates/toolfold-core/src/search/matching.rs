@@ -7,8 +7,11 @@ use super::query::Concept;
 use crate::Server;
 use crate::words::{is_unspaced, stem};
 
-/// Shorter stems begin, or hide in, too many unrelated words.
+/// Shorter stems begin too many unrelated words.
 const MIN_FRAGMENT_BYTES: usize = 4;
+
+/// Shorter stems hide in too many: `fact` in `artifact`, `port` in `report`.
+const MIN_INNER_BYTES: usize = 5;
 
 /// Nearly every shorter word is one slip from another.
 const MIN_TYPO_BYTES: usize = 4;
@@ -137,7 +140,7 @@ impl<'a> Finder<'a> {
     }
 
     fn add_names_holding(&mut self, stem: &str) {
-        if stem.len() < MIN_FRAGMENT_BYTES {
+        if stem.len() < MIN_INNER_BYTES {
             return;
         }
         for (server, each) in self.servers.iter().enumerate() {

@@ -80,6 +80,12 @@ fn a_word_is_found_however_it_is_inflected_joined_or_mistyped() {
 }
 
 #[test]
+fn a_short_word_is_not_found_inside_a_longer_one() {
+    let builds = catalog_of([bare("list_artifacts"), bare("export_report")]);
+    assert_eq!(found(&builds, "fact port", None, 5), [""; 0]);
+}
+
+#[test]
 fn two_spellings_of_a_word_find_each_other() {
     let spellings = [
         ("réservé", "re\u{301}serve\u{301}"),
