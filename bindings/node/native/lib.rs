@@ -10,7 +10,7 @@ use napi_derive::napi;
 use toolfold_requests::{Api, FoldError};
 
 /// About how many bytes a fold holds for each byte of its tools' JSON.
-const MEMORY_PER_BYTE: i64 = 8;
+const MEMORY_PER_BYTE: i64 = 5;
 
 /// An error's `code` in JavaScript is its kind.
 type Result<T> = napi::Result<T, &'static str>;
@@ -26,6 +26,7 @@ pub struct Fold {
 pub struct Intercepted {
     pub body: Option<String>,
     pub reply_filter: Option<ReplyFilter>,
+    pub refusal: Option<String>,
 }
 
 #[napi]
@@ -97,8 +98,9 @@ impl Fold {
         body: Either<String, &[u8]>,
     ) -> Result<Intercepted> {
         let request = self.fold.intercept(&method, &url, &authorization, body.as_ref());
-        let toolfold_requests::Intercepted { body, reply_filter, .. } = request.map_err(thrown)?;
-        Ok(Intercepted { body, reply_filter: reply_filter.map(ReplyFilter) })
+        let toolfold_requests::Intercepted { body, reply_filter, refusal } =
+            request.map_err(thrown)?;
+        Ok(Intercepted { body, reply_filter: reply_filter.map(ReplyFilter), refusal })
     }
 }
 

@@ -21,9 +21,10 @@ export function foldingFetch(fold: NativeFold, send: Fetch): Fetch {
       const authorization = headers.get("authorization") ?? "";
       intercepted = rethrowing(() => fold.intercept(method, url, authorization, original ?? ""));
     } catch (error) {
-      if (error instanceof FoldError) return refusal(error);
+      if (error instanceof FoldError) return badRequest(errorBody(error));
       throw error;
     }
+    if (intercepted.refusal !== undefined) return badRequest(intercepted.refusal);
 
     const body = intercepted.body ?? original;
     // `fetch` works out the length itself.
@@ -47,14 +48,22 @@ async function readBody(body: RequestInit["body"], headers: Headers, signal: Abo
  * The SDKs take whatever `fetch` throws for a broken connection: they try again, then report that.
  * A 400 is raised at once, with its message. This body has the members that each API's errors have.
  */
-function refusal({ kind, message }: FoldError): Response {
+function errorBody({ kind, message }: FoldError): string {
   const error = {
     type: `toolfold_${kind}`,
     message: `Toolfold did not send this request: ${message}`,
     code: 400,
     status: "INVALID_ARGUMENT",
   };
-  return Response.json({ type: "error", error }, { status: 400, statusText: "Bad Request" });
+  return JSON.stringify({ type: "error", error });
+}
+
+function badRequest(json: string): Response {
+  return new Response(json, {
+    status: 400,
+    statusText: "Bad Request",
+    headers: { "content-type": "application/json" },
+  });
 }
 
 function filtered(response: Response, filter: ReplyFilter): Response {

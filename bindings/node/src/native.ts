@@ -19,6 +19,8 @@ export interface Intercepted {
   /** Absent if the original is to be sent. */
   body?: string;
   replyFilter?: ReplyFilter;
+  /** The body of a 400 to answer with, which makes the SDK ask in a form that can be folded. */
+  refusal?: string;
 }
 
 export interface ReplyFilter {
