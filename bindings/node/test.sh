@@ -6,7 +6,7 @@ scratch=$1
 package="$TOOLFOLD_CHECKOUT/bindings/node"
 isolated="$TOOLFOLD_CHECKOUT/bindings/testing/isolated"
 
-(cd "$package" && npm pack --silent --pack-destination "$scratch" >/dev/null)
+npm pack --silent --pack-destination "$scratch" "$package"
 
 # First with no framework, and with the machine's own Node.
 mkdir "$scratch/bare"
@@ -39,7 +39,7 @@ awk '/^## / { name = tolower(substr($0, 4)); gsub(/[^a-z]/, "-", name) }
 mkdir source
 cp -R "$package/src" "$package/tsconfig.json" "$package/package.json" "$package/build.js" source
 node_modules/.bin/prettier --log-level warn --check "$package/src" "$package/test" "$package/build.js"
-node_modules/.bin/tsc --project source --noEmit
+node_modules/.bin/tsc --project source --noEmit --types node
 node_modules/.bin/tsc
 
 "$isolated" node --test --test-timeout 300000 all.ts
