@@ -10,7 +10,10 @@ export type RunnerTool = BetaToolRunnerParams["tools"][number];
 export function foldTools(tools: Tools<RunnerTool>, options?: FoldOptions): Folded<RunnerTool[]> {
   return adapt<RunnerTool, RunnerTool>(tools, options, {
     // Anthropic's own tools, such as web search, have a type in place of a schema.
-    define: (tool) => ("input_schema" in tool ? tool : undefined),
+    define: (tool) =>
+      "input_schema" in tool
+        ? { name: tool.name, description: tool.description, inputSchema: tool.input_schema }
+        : undefined,
     activateTool: (fold) => ({
       ...fold.toolFor("anthropic"),
       parse: (input) => input,

@@ -1,5 +1,7 @@
 // An MCP server's tools as functions, for an SDK that cannot call them itself.
 
+import { FoldError } from "./error.ts";
+
 /** What is used of the MCP SDK's `Client`. */
 export interface McpClient {
   listTools(params?: { cursor: string }): Promise<{ tools: McpTool[]; nextCursor?: string | undefined }>;
@@ -25,7 +27,10 @@ type CallToolResult = { content?: ContentBlock[]; structuredContent?: unknown; i
 export async function mcpFunctions(client: McpClient): Promise<McpFunction[]> {
   let page = await client.listTools();
   const tools = [...page.tools];
-  while (page.nextCursor !== undefined) {
+  const cursors = new Set<string>();
+  while (page.nextCursor != null) {
+    if (cursors.has(page.nextCursor)) throw new FoldError("invalid", "the MCP server's list of tools never ends");
+    cursors.add(page.nextCursor);
     page = await client.listTools({ cursor: page.nextCursor });
     tools.push(...page.tools);
   }

@@ -143,3 +143,8 @@ test("MCP tools for OpenAI's SDK come from every page, and keep their real names
     'The tool failed.\n{"name":"files.read"}',
   ]);
 });
+
+test("an MCP server that repeats a page is refused", async () => {
+  const client: McpClient = { listTools: async () => ({ tools: [], nextCursor: "1" }), callTool: async () => ({}) };
+  await assert.rejects(mcpChatTools(client), { kind: "invalid", message: /never ends/ });
+});
