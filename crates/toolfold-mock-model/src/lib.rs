@@ -205,7 +205,9 @@ impl Shared {
 fn serve(mut stream: TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
     let mut reader = BufReader::new(stream.try_clone()?);
     let mut head = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-    let path = head.next().unwrap_or_default().split(' ').nth(1).unwrap_or_default().to_owned();
+    // Node's `fetch` opens a spare connection after a stream is cancelled, and may never use it.
+    let Some(request_line) = head.next() else { return Ok(()) };
+    let path = request_line.split(' ').nth(1).unwrap_or_default().to_owned();
     let headers: BTreeMap<String, String> = head
         .filter_map(|line| {
             line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.into()))
