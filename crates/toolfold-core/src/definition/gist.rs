@@ -136,8 +136,12 @@ fn quoted_list(line: &str) -> Option<usize> {
         next.is_some_and(|next| next.starts_with(quote))
     };
     let quotes = line.match_indices(['\'', '"', '`']);
-    let mut openings = quotes.filter(|&(at, _)| at == 0 || line[..at].ends_with([' ', '(', '[']));
-    openings.find(is_followed_by_another).map(|(at, _)| at)
+    let openings = quotes.filter(|&(at, _)| at == 0 || line[..at].ends_with([' ', '(', '[']));
+    let (list, _) = openings.clone().find(is_followed_by_another)?;
+    // After "`paid`, and drafts must be", the list alone would pass for all the values.
+    let sentence = line[..list].rfind(". ").map_or(0, |stop| stop + 2);
+    let is_partial = openings.map(|(at, _)| at).any(|at| (sentence..list).contains(&at));
+    Some(if is_partial { sentence } else { list })
 }
 
 /// The first sentence of `text`, with those after it that are further items of a list.

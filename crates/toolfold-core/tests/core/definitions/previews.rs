@@ -37,6 +37,15 @@ fn required_fields_keep_their_comments_however_many_options_there_are() {
 }
 
 #[test]
+fn values_that_hold_only_in_one_case_keep_their_whole_sentence() {
+    let cases = "Card payments must be `settled`, and invoices `sent` or `overdue`";
+    let payment = text_field(&format!("The payment to give back. {} {cases}.", &filler()[..200]));
+    let schema = json!({ "properties": { "payment": payment }, "required": ["payment"] });
+    let lines = preview(&filler(), schema);
+    assert!(lines[1].ends_with(cases), "{lines:?}");
+}
+
+#[test]
 fn a_warning_is_kept_whole_wherever_it_stands() {
     let description = format!(
         "Empty a bucket. {}\n\nWARNING:\nEvery object in the bucket goes, with all its versions, in every\n\
