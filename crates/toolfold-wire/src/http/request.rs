@@ -9,7 +9,7 @@ use http::{
 };
 use url::Url;
 
-use super::{Error, Response};
+use super::Response;
 
 /// One request. Unless told otherwise it follows no redirect, and waits without end once connected.
 #[derive(Clone)]
@@ -135,17 +135,5 @@ impl Request {
             Redirects::Anywhere => is_home || only_reads && is_as_safe,
         };
         is_allowed.then_some(target)
-    }
-}
-
-/// For libraries that write requests and leave the sending to us.
-impl TryFrom<http::Request<Vec<u8>>> for Request {
-    type Error = Error;
-
-    fn try_from(request: http::Request<Vec<u8>>) -> Result<Self, Error> {
-        let (head, body) = request.into_parts();
-        let url = super::Site::new(head.uri.to_string()).address()?;
-        let body = (!body.is_empty()).then(|| body.into());
-        Ok(Self { headers: head.headers, body, ..Self::new(head.method, url) })
     }
 }

@@ -77,14 +77,6 @@ impl Response {
         Ok(body.into())
     }
 
-    /// The whole response, for libraries that leave the sending to us.
-    pub async fn into_http(mut self, limit: usize) -> Result<http::Response<Vec<u8>>, Error> {
-        let mut whole = http::Response::new(self.bytes(limit).await?.into());
-        *whole.status_mut() = self.status();
-        *whole.headers_mut() = std::mem::take(self.inner.headers_mut());
-        Ok(whole)
-    }
-
     /// Names the proxy, if this may be its answer and not the server's.
     pub(crate) fn possible_author(&self) -> Option<String> {
         self.proxy.as_ref().filter(|_| self.url().scheme() == "http").map(ToString::to_string)
