@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
 
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, value::RawValue};
 use url::Url;
 
@@ -80,7 +81,9 @@ impl Secrets {
             self.add_credential(password);
         }
         self.add_value(url.username());
-        self.add_credential(url.password().unwrap_or(url.username()));
+        let credential = url.password().unwrap_or(url.username());
+        self.add_credential(credential);
+        self.add_credential(&percent_decode_str(credential).decode_utf8_lossy());
         // A path of one short word, such as `/mcp`, says nothing and helps to read an error.
         if url.path().len() >= MIN_CREDENTIAL_BYTES {
             self.add_value(&url.path()[1..]);

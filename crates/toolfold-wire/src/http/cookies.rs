@@ -33,6 +33,10 @@ impl Jar {
         }
     }
 
+    pub(super) fn values(&self) -> Vec<String> {
+        self.0.lock().iter().map(|cookie| cookie.value().to_owned()).collect()
+    }
+
     /// A cookie that `headers` already has stays, unless the server has set one of its name.
     pub(super) fn add_to(&self, headers: &mut HeaderMap, url: &Url) {
         let kept = self.0.lock();

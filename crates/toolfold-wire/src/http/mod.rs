@@ -93,6 +93,11 @@ impl Client {
         }
     }
 
+    /// What the site's cookies hold, which may be as good as a password.
+    pub(crate) fn cookie_values(&self) -> Vec<String> {
+        self.home.as_ref().map(|home| home.cookies.values()).unwrap_or_default()
+    }
+
     async fn exchange(
         &self,
         request: &Request,

@@ -13,6 +13,9 @@ use url::Url;
 use super::{Error, Request, proxies::Proxy};
 use crate::capacity;
 
+/// A body that is still in one of these is no text.
+const ENCODINGS: [&str; 5] = ["br", "deflate", "gzip", "x-gzip", "zstd"];
+
 /// A response whose head has come.
 pub struct Response {
     inner: reqwest::Response,
@@ -56,8 +59,9 @@ impl Response {
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
         // reqwest removes the header of an encoding that it decodes. Servers also put the name of a
         // charset there, which means nothing.
-        if self.headers().get(CONTENT_ENCODING).is_some_and(|it| it == "zstd") {
-            return Err(Error::Broken("it sent zstd, which was not asked for".to_owned()));
+        let encoding = self.headers().get(CONTENT_ENCODING).and_then(|it| it.to_str().ok());
+        if let Some(encoding) = encoding.filter(|it| ENCODINGS.contains(&&*it.to_lowercase())) {
+            return Err(Error::Broken(format!("it sent {encoding}, which was not asked for")));
         }
         self.clock.bound(async { self.inner.chunk().await.map_err(Error::broken) }).await
     }

@@ -13,7 +13,7 @@ use super::{
     endpoint::{Credentials, Remote},
     failure::Failure,
     reply::{self, Asked, Reply},
-    sent_tokens::SentTokens,
+    sent_tokens::{MIN_TOKEN_BYTES, SentTokens},
 };
 use crate::{
     Fault,
@@ -77,7 +77,7 @@ impl RemoteClient {
             if !self.sent_tokens.is_empty() {
                 response.extensions_mut().insert(self.sent_tokens.clone());
             }
-            reply::interpret(response, asked).await
+            reply::interpret(response, asked).await.map_err(|it| self.without_cookies(it))
         };
         let Some(credentials) = &self.credentials else { return attempt(None).await };
         let token = credentials.token().await;
@@ -88,6 +88,19 @@ impl RemoteClient {
             return attempt(Some(&renewed)).await;
         }
         outcome
+    }
+
+    /// An error page may repeat the request's headers.
+    fn without_cookies(&self, mut failure: Failure) -> Failure {
+        if let Failure::Status { excerpt, .. } | Failure::Unauthorized { excerpt, .. } =
+            &mut failure
+        {
+            for value in self.client.cookie_values().iter().filter(|it| it.len() >= MIN_TOKEN_BYTES)
+            {
+                *excerpt = excerpt.replace(value, "***");
+            }
+        }
+        failure
     }
 }
 

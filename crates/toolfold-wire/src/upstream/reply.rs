@@ -91,9 +91,8 @@ pub(super) async fn interpret(mut response: Response, asked: Asked) -> Result<Re
             if let Some(proxy) = response.possible_author() {
                 excerpt = format!("through {proxy}, which NO_PROXY would avoid: {excerpt}");
             }
-            if let Some(origin) = other_origin(&response) {
-                excerpt =
-                    format!("to {origin}; if it has moved there, change its `url`: {excerpt}");
+            if let Some(place) = destination(&response) {
+                excerpt = format!("to {place}; if it has moved there, change its `url`: {excerpt}");
             }
             let retry_after = response.retry_after();
             Err(Failure::Status { status: status.as_u16(), excerpt, retry_after })
@@ -143,11 +142,17 @@ impl Reply {
     }
 }
 
-/// Where a redirect leads, if it leaves the server's origin. Its path may be a secret.
-fn other_origin(response: &Response) -> Option<String> {
+/// Where a redirect leads, in words that leave out the path, which may be a secret.
+fn destination(response: &Response) -> Option<String> {
     let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
-    let origin = response.url().join(location?.to_str().ok()?).ok()?.origin();
-    (origin != response.url().origin()).then(|| origin.ascii_serialization())
+    let (from, to) = (response.url(), response.url().join(location?.to_str().ok()?).ok()?);
+    Some(if to.origin() != from.origin() {
+        to.origin().ascii_serialization()
+    } else if to.path().strip_suffix('/') == Some(from.path()) {
+        "the same address with a final /".to_owned()
+    } else {
+        "another path of its own".to_owned()
+    })
 }
 
 fn is_event_stream(response: &Response) -> bool {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 /// A stream can outlive the token that opened it, but tokens older than these have expired.
 const REMEMBERED: usize = 4;
 /// Anything shorter occurs in messages by chance.
-const MIN_TOKEN_BYTES: usize = 8;
+pub(super) const MIN_TOKEN_BYTES: usize = 8;
 const MASK: &[u8] = b"***";
 
 /// The last tokens sent to one server. Clones share them.

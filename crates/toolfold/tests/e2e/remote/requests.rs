@@ -42,7 +42,9 @@ fn an_encoded_answer_is_decoded_and_an_unknown_encoding_is_named() {
     for encoding in ["gzip", "deflate", "br"] {
         assert_reached(&rig_encoding(encoding, Script::default()));
     }
-    assert_mentions(&refusal(&rig_encoding("zstd", Script::default())), &["zstd"]);
+    for encoding in ["zstd", "x-gzip"] {
+        assert_mentions(&refusal(&rig_encoding(encoding, Script::default())), &[encoding]);
+    }
 }
 
 #[test]
@@ -126,4 +128,24 @@ fn a_redirect_within_the_origin_keeps_the_call_and_takes_up_a_cookie() {
         _ => exchange.respond(307, &[("location", "/mcp/"), ("set-cookie", "door=open")], ""),
     });
     assert_reached(&rig);
+}
+
+#[test]
+fn an_error_page_that_repeats_a_password_or_a_cookie_shows_neither() {
+    let server = http_server(|exchange| {
+        if !is_call(&exchange) {
+            return exchange.follow(&Script::default(), &[("set-cookie", "sid=dummy-session")]);
+        }
+        let cookie = exchange.header("cookie").unwrap();
+        exchange.respond(500, &[], &format!("ada:dummy@word, {cookie}"));
+    });
+    let mut rig = Rig::new();
+    rig.entry("s", json!({"url": server.replace("//", "//ada:dummy%40word@")}));
+    assert_mentions(&refusal(&rig), &["ada:***, sid=***"]);
+}
+
+#[test]
+fn a_redirect_that_a_call_cannot_follow_says_what_to_change() {
+    let rig = rig_with(|exchange| exchange.respond(301, &[("location", "/mcp/")], ""));
+    assert_mentions(&refusal(&rig), &["HTTP 301 to the same address with a final /", "`url`"]);
 }
