@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod context;
+mod ending;
 mod gateway;
 mod proxy;
 mod terminal;
@@ -40,7 +41,8 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     };
     let runtime = runtime.enable_all().build()?;
     let context = Context::new(cli.config)?;
-    let outcome = runtime.block_on(cli.command.run(&context));
+    let handles = ending::Handles::of(&cli.command);
+    let outcome = runtime.block_on(ending::after_renewals(cli.command.run(&context), handles));
     // A thread that is blocked reading a terminal would otherwise keep us alive.
     runtime.shutdown_background();
     outcome

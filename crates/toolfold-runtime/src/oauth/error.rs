@@ -86,7 +86,16 @@ pub enum LoginError {
         /// All that it said.
         reason: String,
     },
-    /// The provider no longer takes the refresh token, or gave none.
+    /// The provider no longer takes the refresh token, for this reason.
+    #[error("its login has expired or is blocked (its authorization server says: {0})")]
+    Rejected(String),
+    /// A request was sent, and what became of it is unknown.
+    #[error("{0}")]
+    Unanswered(String),
+    /// That request held a refresh token, which the provider may have replaced.
+    #[error("it is unknown whether its login still holds, since its renewal got no answer ({0})")]
+    Unconfirmed(String),
+    /// The provider gave no refresh token.
     #[error("its login has expired")]
     Expired,
     /// Any other failure of OAuth. Trying again may help.

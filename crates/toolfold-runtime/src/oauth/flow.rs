@@ -11,12 +11,12 @@ use url::Url;
 
 use super::{
     Account, LoginError,
-    bearer::TRUSTED_FOR,
     challenge::Challenge,
     client::Client,
     has_own_authorization, keyring,
     provider::Provider,
     renewal::Renewal,
+    renewer::TRUSTED_FOR,
     scopes,
     terms::Terms,
     vault::{Grant, Login, Vault},

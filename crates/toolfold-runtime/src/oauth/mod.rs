@@ -24,9 +24,15 @@ mod provider;
 #[cfg(feature = "oauth")]
 mod reach;
 #[cfg(feature = "oauth")]
+mod remedy;
+#[cfg(feature = "oauth")]
 mod renewal;
 #[cfg(feature = "oauth")]
+mod renewer;
+#[cfg(feature = "oauth")]
 mod scopes;
+#[cfg(feature = "oauth")]
+mod stake;
 #[cfg(feature = "oauth")]
 mod terms;
 #[cfg(feature = "oauth")]
@@ -43,6 +49,8 @@ pub(crate) use bearer::{Bearer, Bearers};
 pub use error::LoginError;
 #[cfg(feature = "oauth")]
 pub use flow::{Flow, LoggedIn, Storage, log_in_service_account, logout};
+#[cfg(feature = "oauth")]
+pub use stake::{finish_renewals, first_renewal, stop_renewals};
 
 #[cfg(feature = "oauth")]
 use self::account::Account;

@@ -104,11 +104,16 @@ async fn refresh(
                 let refresh = issued.tokens.refresh.or_else(|| tokens.refresh.clone());
                 return Ok(Tokens { refresh, ..issued.tokens });
             }
+            Err(LoginError::Unanswered(reason)) => return Err(LoginError::Unconfirmed(reason)),
             Err(error) => error,
         };
-        match error.code() {
-            Some(code) if PARAMETER_ERRORS.contains(&code) => first_refusal.get_or_insert(error),
-            Some(code) if EXPIRY_ERRORS.contains(&code) => return Err(LoginError::Expired),
+        match error {
+            LoginError::Refused { code, reason } if EXPIRY_ERRORS.contains(&&*code) => {
+                return Err(LoginError::Rejected(reason));
+            }
+            _ if error.code().is_some_and(|code| PARAMETER_ERRORS.contains(&code)) => {
+                first_refusal.get_or_insert(error)
+            }
             _ => return Err(error),
         };
     }

@@ -14,10 +14,12 @@ use super::{
     client::Client,
     provider::Provider,
     vault::Tokens,
-    web::{Document, Reply},
+    web::{Document, Reply, TIME_LIMIT},
 };
 
 const FORM: HeaderValue = HeaderValue::from_static("application/x-www-form-urlencoded");
+/// To give up on a refresh is to lose the token that replaces the one sent.
+const REFRESH_TIME_LIMIT: Duration = Duration::from_secs(300);
 /// Providers quote what they were sent. Of a request's parameters, only these may be shown.
 const PUBLIC_PARAMETERS: &[&str] = &["grant_type", "redirect_uri", "resource", "scope"];
 
@@ -84,7 +86,10 @@ impl Provider {
                 Request::post(url.clone(), form(&[parameters, &own].concat()))
             }
         };
-        let reply = self.web.send(&url, request.with_header(CONTENT_TYPE, FORM)).await?;
+        let is_refresh = parameters.contains(&("grant_type", Some("refresh_token")));
+        let limit = if is_refresh { REFRESH_TIME_LIMIT } else { TIME_LIMIT };
+        let reply =
+            self.web.send_within(&url, request.with_header(CONTENT_TYPE, FORM), limit).await?;
         read(&reply, client).ok_or_else(|| match self.refusal(&reply, &secrets) {
             LoginError::Refused { code, reason }
                 if code.is_empty() && reply.status.is_success() =>

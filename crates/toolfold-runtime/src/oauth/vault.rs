@@ -19,6 +19,8 @@ const EXPIRY_MARGIN_SECONDS: u64 = 30;
 pub(super) struct Vault {
     store: Arc<Store>,
     key: Key,
+    /// Beside the record, and empty except during [`Self::check_room`].
+    probe: Key,
 }
 
 /// It cannot be printed.
@@ -66,7 +68,8 @@ pub(super) struct Record {
 
 impl Vault {
     pub(super) fn new(store: &Arc<Store>, account: &Account) -> Self {
-        Self { store: store.clone(), key: Key::state(format!("logins/{}.json", account.id)) }
+        let key = |extension| Key::state(format!("logins/{}.{extension}", account.id));
+        Self { store: store.clone(), key: key("json"), probe: key("probe") }
     }
 
     pub(super) async fn stamp(&self) -> Result<Stamp, LoginError> {
@@ -95,6 +98,17 @@ impl Vault {
             None => tokens,
         };
         Ok(Some(Login { grant, tokens: tokens.ok_or(LoginError::Unreadable)?, keyring_entry }))
+    }
+
+    /// Fails if the store would not take the successor of `login`. Writing the record itself would
+    /// look like a new login to other processes.
+    pub(super) async fn check_room(&self, login: &Login) -> Result<(), LoginError> {
+        if login.keyring_entry.is_none() {
+            let size = to_json(&(&login.grant, &login.tokens)).len();
+            self.store.put(&self.probe, &vec![b' '; 2 * size]).await?;
+            self.store.put(&self.probe, b"").await?;
+        }
+        Ok(())
     }
 
     /// Tokens that the keyring does not take go in the record: losing a refresh token that has

@@ -13,7 +13,7 @@ use super::{Account, LoginError, reach::Reach};
 use crate::config::Oidc;
 
 /// A person or a call is waiting.
-const TIME_LIMIT: Duration = Duration::from_secs(30);
+pub(super) const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// Real documents and tokens are a few kilobytes.
 const MAX_REPLY_BYTES: usize = 1 << 20;
 pub(super) const JSON: HeaderValue = HeaderValue::from_static("application/json");
@@ -56,28 +56,43 @@ impl Web {
 
     /// The `WWW-Authenticate` with which a GET is answered. The body may be a stream, and is not read.
     pub(super) async fn challenge(&self, url: &Url) -> Option<String> {
-        let response = self.begin(Request::get(url.clone())).await.ok()?;
+        let response = self.begin(Request::get(url.clone()), TIME_LIMIT).await.ok()?;
         let values = response.headers().get_all(WWW_AUTHENTICATE).iter();
         Some(Vec::from_iter(values.filter_map(|it| it.to_str().ok())).join(", "))
     }
 
     /// Sends a request for `url`. A status that speaks of an outage is an error.
     pub(super) async fn send(&self, url: &Url, request: Request) -> Result<Reply, LoginError> {
+        self.send_within(url, request, TIME_LIMIT).await
+    }
+
+    pub(super) async fn send_within(
+        &self,
+        url: &Url,
+        request: Request,
+        limit: Duration,
+    ) -> Result<Reply, LoginError> {
         let origin = url.origin().ascii_serialization();
-        let failed =
-            |error| LoginError::Protocol(format!("the request to {origin} failed: {error}"));
-        let mut response = self.begin(request).await.map_err(failed)?;
+        let failed = |error: http::Error| {
+            let kind =
+                if error.is_unsent() { LoginError::Protocol } else { LoginError::Unanswered };
+            kind(format!("the request to {origin} failed: {error}"))
+        };
+        let mut response = self.begin(request, limit).await.map_err(failed)?;
         let status = response.status();
         if status.is_server_error() || matches!(status.as_u16(), 408 | 425 | 429) {
-            return Err(LoginError::Protocol(format!("{origin} answered HTTP {status}")));
+            // With these two a proxy says that it has lost the provider's answer.
+            let is_lost = matches!(status.as_u16(), 502 | 504);
+            let kind = if is_lost { LoginError::Unanswered } else { LoginError::Protocol };
+            return Err(kind(format!("{origin} answered HTTP {status}")));
         }
         let body = response.bytes(MAX_REPLY_BYTES).await.map_err(failed)?;
         Ok(Reply { status, body: Document::parse(&body) })
     }
 
-    async fn begin(&self, request: Request) -> Result<Response, http::Error> {
+    async fn begin(&self, request: Request, limit: Duration) -> Result<Response, http::Error> {
         let request = request.with_header(ACCEPT, JSON).following(Redirects::WithinOrigin);
-        self.client.send(request.with_time_limit(TIME_LIMIT)).await
+        self.client.send(request.with_time_limit(limit)).await
     }
 }
 

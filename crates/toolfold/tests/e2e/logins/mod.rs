@@ -2,8 +2,11 @@
 
 mod discovery;
 mod flows;
+#[cfg(unix)]
+mod interruptions;
 mod parameters;
 mod provider;
+mod remedies;
 mod renewal;
 mod replies;
 mod service_accounts;
