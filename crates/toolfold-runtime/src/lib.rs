@@ -7,6 +7,7 @@ pub mod config;
 mod engine;
 mod home;
 pub mod oauth;
+mod rest;
 mod secrets;
 mod semantic;
 mod session;

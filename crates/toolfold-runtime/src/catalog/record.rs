@@ -12,7 +12,10 @@ use serde_json::value::RawValue;
 use toolfold_core::Listing;
 use toolfold_wire::{GROUPS_EXTENSION, Json, upstream::Greeting};
 
-use crate::{Secrets, store::digest};
+use crate::{
+    Secrets,
+    store::{Stamp, digest},
+};
 
 const VERSION: u32 = 1;
 /// A listing is good enough to advertise at any age, but after this it is fetched again.
@@ -36,6 +39,9 @@ pub(crate) struct Record {
     /// Whether it was fetched with the operator's OAuth login.
     #[serde(default)]
     pub(crate) is_under_login: bool,
+    /// That of a REST service's document when it was read, if it is a file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) document_stamp: Stamp,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -139,6 +145,7 @@ impl Fetched {
             warnings,
             offer_warnings: Vec::new(),
             is_under_login: false,
+            document_stamp: None,
         };
         let record = serde_json::from_str(&masker.hide(&to_json(&record)))?;
         Ok(Self { record, listing })

@@ -6,6 +6,7 @@ use super::Problem;
 use super::dialect::Dialect;
 use super::keys::{self, Key};
 use super::node::{Node, Value};
+use super::rest::{self, RestEntry};
 use super::template::{Part, Template};
 
 /// What an entry says, in one spelling.
@@ -21,6 +22,7 @@ pub struct Entry {
     pub cwd: Option<Template>,
     pub url: Option<Template>,
     pub transport: Option<Transport>,
+    pub rest: Option<RestEntry>,
     pub headers: Vec<(String, Template)>,
     /// Toolfold's name for each setting, and its value.
     pub oauth: Vec<(String, Node)>,
@@ -62,7 +64,7 @@ impl Transport {
 
 impl Entry {
     pub fn read(node: &Node, dialect: &Dialect) -> Result<Entry, Problem> {
-        let mut entry = Entry::default();
+        let mut entry = Entry { rest: RestEntry::read(node, dialect)?, ..Entry::default() };
         entry.read_members(node, dialect)?;
         if entry.obstacle.is_none() {
             entry.settle_transport(node, dialect)?;
@@ -79,7 +81,9 @@ impl Entry {
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
         let single = [&self.command, &self.env_file, &self.cwd, &self.url].into_iter().flatten();
         let env = self.env.iter().filter_map(|(_, value)| value.as_ref());
-        single.chain(&self.args).chain(env).chain(self.headers.iter().map(|(_, value)| value))
+        let headers = self.headers.iter().map(|(_, value)| value);
+        let rest = self.rest.iter().flat_map(RestEntry::templates);
+        single.chain(&self.args).chain(env).chain(headers).chain(rest)
     }
 
     /// The environment variables that the entry gives to its server.
@@ -91,6 +95,9 @@ impl Entry {
 
     fn read_members(&mut self, object: &Node, dialect: &Dialect) -> Result<(), Problem> {
         for (name, node) in object.members()? {
+            if self.rest.is_some() && rest::KEYS.contains(&name.as_str()) {
+                continue;
+            }
             let Some(key) = keys::entry_key(name, node)? else {
                 keys::refuse_buried(node)?;
                 self.pass_over(name, node);
@@ -272,6 +279,14 @@ impl Entry {
 
     fn settle_transport(&mut self, node: &Node, dialect: &Dialect) -> Result<(), Problem> {
         match (&self.command, &self.url, self.transport) {
+            (None, None, _) if self.rest.is_some() => {}
+            (Some(_), _, _) if self.rest.is_some() => {
+                return Err(node.problem("has both `command` and `openapi`; keep one"));
+            }
+            _ if self.rest.is_some() => {
+                let advice = "has both `url` and `openapi`; a REST service's address is `baseUrl`";
+                return Err(node.problem(advice));
+            }
             (Some(_), Some(_), None) => {
                 return Err(node.problem("has both `command` and `url`; keep one"));
             }
@@ -287,7 +302,9 @@ impl Entry {
                 self.obstacle = Some("the entry does not say how to start it".to_owned());
             }
             (None, None, _) => {
-                return Err(node.problem("needs a `command` to run or a `url` to reach"));
+                let third = if dialect.is_own { ", or an `openapi` document" } else { "" };
+                let advice = format!("needs a `command` to run or a `url` to reach{third}");
+                return Err(node.problem(advice));
             }
             (None, _, _) => {
                 return Err(node.problem("is of type \"stdio\", so it needs a `command`"));

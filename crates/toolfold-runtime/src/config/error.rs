@@ -36,8 +36,9 @@ pub enum EntryError {
     File(Arc<ConfigError>),
     #[error("cannot find the working folder: {0}")]
     NoWorkingFolder(Arc<io::Error>),
-    #[error("its `url` is not a valid http:// or https:// address")]
-    InvalidUrl,
+    /// The key that holds it.
+    #[error("its `{0}` is not a valid http:// or https:// address")]
+    InvalidAddress(&'static str),
     /// The entry cannot be read.
     #[error("{}, {problem}", file.display())]
     Faulty { file: PathBuf, problem: Problem },

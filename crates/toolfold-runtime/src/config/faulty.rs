@@ -25,7 +25,7 @@ impl Config {
                 *file = path.to_owned();
             }
         }
-        Ok(Config { path: Some(path.to_owned()), ..config })
+        Ok(config.kept_at(path))
     }
 
     /// Fails with the first fault in a server's entry.

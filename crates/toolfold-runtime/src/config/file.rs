@@ -255,7 +255,7 @@ impl Reader<'_> {
 }
 
 fn is_entry(node: &Node) -> bool {
-    ["command", "url", "httpUrl", "serverUrl"].iter().any(|key| node.get(key).is_some())
+    ["command", "url", "httpUrl", "serverUrl", "openapi"].iter().any(|key| node.get(key).is_some())
 }
 
 fn narrows(filter: &Filter) -> bool {

@@ -15,6 +15,7 @@ mod node;
 mod oauth;
 mod options;
 mod profile;
+mod rest;
 mod results;
 mod scripts;
 mod server;
@@ -39,6 +40,7 @@ pub use self::host_rules::{ALLOWED_LISTS, Effect, HostRules, Naming, ToolRule, r
 pub use self::node::{JSON_SYNTAX, Lines, Node, Value};
 pub use self::oauth::{GrantType, OAuth, Resource};
 pub use self::profile::Profile;
+pub use self::rest::{Document, Rest, RestEntry};
 pub use self::results::{DEFAULT_MAX_STORED_RESULT_BYTES, Results};
 pub use self::server::{DEFAULT_TIMEOUT, Endpoint, ServerConfig};
 pub use self::template::{Form, Part, Template};
@@ -92,7 +94,7 @@ impl Config {
     pub fn load(path: &Path) -> Result<Config, ConfigError> {
         let config = read(&read_text(path)?, &Variables::of_process())
             .map_err(|problem| problem.in_file(path))?;
-        Ok(Config { path: Some(path.to_owned()), ..config })
+        Ok(config.kept_at(path))
     }
 
     /// Reads `text`, with this process's variables.
@@ -178,7 +180,7 @@ mod tests {
                 .filter(|key| schema.pointer(&format!("{at}/properties/{key}")).is_none())
                 .collect()
         };
-        let own = lacks("/definitions/server", options::KEYS);
+        let own = lacks("/definitions/server", &[options::KEYS, rest::KEYS].concat());
         assert_eq!([own, lacks("", file::KEYS)].concat(), [""; 0]);
     }
 }

@@ -12,6 +12,7 @@ use url::Url;
 use super::dialect::Dialect;
 use super::entry::{Entry, Transport};
 use super::oauth::{GrantType, OAuth};
+use super::rest::Rest;
 use super::template::Template;
 use super::variables::{self, Variables, Withheld};
 use super::{EntryError, Problem, Results, options, tls};
@@ -63,6 +64,7 @@ pub enum Endpoint {
         headers: BTreeMap<String, String>,
         sse: bool,
     },
+    Rest(Box<Rest>),
 }
 
 impl ServerConfig {
@@ -131,7 +133,11 @@ impl ServerConfig {
 
 impl fmt::Debug for Endpoint {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = if matches!(self, Endpoint::Process { .. }) { "Process" } else { "Remote" };
+        let name = match self {
+            Endpoint::Process { .. } => "Process",
+            Endpoint::Remote { .. } => "Remote",
+            Endpoint::Rest(_) => "Rest",
+        };
         formatter.debug_struct(name).finish_non_exhaustive()
     }
 }
@@ -141,9 +147,13 @@ fn endpoint(
     variables: &Variables,
     secrets: &mut Secrets,
 ) -> Result<Endpoint, EntryError> {
-    match (&entry.obstacle, &entry.command, &entry.url) {
-        (None, Some(command), _) => process(command, entry, variables, secrets),
-        (None, _, Some(url)) => remote(url, entry, variables, secrets),
+    match (&entry.obstacle, &entry.command, &entry.url, &entry.rest) {
+        (None, Some(command), ..) => process(command, entry, variables, secrets),
+        (None, _, Some(url), _) => remote(url, entry, variables, secrets),
+        (None, _, _, Some(rest)) => {
+            let headers = headers(entry, variables, secrets)?;
+            Ok(Endpoint::Rest(Box::new(rest.resolve(headers, variables, secrets)?)))
+        }
         (obstacle, ..) => Err(EntryError::Obstacle(obstacle.clone().unwrap_or_default())),
     }
 }
@@ -197,9 +207,18 @@ fn remote(
 ) -> Result<Endpoint, EntryError> {
     let url = variables.expand(url, secrets)?.trim().to_owned();
     if !Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
-        return Err(EntryError::InvalidUrl);
+        return Err(EntryError::InvalidAddress("url"));
     }
     secrets.add_url(&url);
+    let sse = entry.transport.unwrap_or(Transport::usual_for(&url)) == Transport::Sse;
+    Ok(Endpoint::Remote { url, headers: headers(entry, variables, secrets)?, sse })
+}
+
+fn headers(
+    entry: &Entry,
+    variables: &Variables,
+    secrets: &mut Secrets,
+) -> Result<BTreeMap<String, String>, EntryError> {
     let mut headers = BTreeMap::new();
     for (name, value) in &entry.headers {
         let value = variables.expand(value, secrets)?.trim().to_owned();
@@ -209,6 +228,5 @@ fn remote(
             headers.insert(name.clone(), value);
         }
     }
-    let sse = entry.transport.unwrap_or(Transport::usual_for(&url)) == Transport::Sse;
-    Ok(Endpoint::Remote { url, headers, sse })
+    Ok(headers)
 }

@@ -31,8 +31,10 @@ impl Entry {
             .env
             .iter()
             .map(|(name, given)| Ok((name.clone(), json!(given.as_ref().map(value).transpose()?))));
-        let headers =
-            self.headers.iter().map(|(name, given)| Ok((name.clone(), json!(value(given)?))));
+        let values = |named: &[(String, Template)]| -> Result<Value, Inexpressible> {
+            named.iter().map(|(name, given)| Ok((name.clone(), value(given)?))).collect()
+        };
+        let rest = self.rest.as_ref();
         let url = optional(&self.url)?;
         let transport =
             url.as_deref().and_then(|url| match (self.transport, Transport::usual_for(url)) {
@@ -53,7 +55,10 @@ impl Entry {
             ("cwd", json!(optional(&self.cwd)?)),
             ("type", json!(transport)),
             ("url", json!(url)),
-            ("headers", Value::Object(headers.collect::<Result<_, Inexpressible>>()?)),
+            ("openapi", json!(rest.map(|it| text(&it.document)).transpose()?)),
+            ("baseUrl", json!(rest.map(|it| optional(&it.base_url)).transpose()?)),
+            ("headers", values(&self.headers)?),
+            ("credentials", json!(rest.map(|it| values(&it.credentials)).transpose()?)),
             ("oauth", self.oauth.iter().map(|(name, node)| (name, node.to_json())).collect()),
             ("timeoutSeconds", json!(seconds)),
             ("deny", json!(self.deny.iter().collect::<BTreeSet<_>>())),

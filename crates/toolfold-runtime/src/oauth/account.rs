@@ -7,7 +7,7 @@ use url::Url;
 use super::{LoginError, error::printable};
 use crate::{
     Endpoint, OAuth, Secrets, ServerConfig,
-    config::{GrantType, Resource},
+    config::{GrantType, Resource, Rest},
     store::digest,
 };
 
@@ -23,13 +23,17 @@ pub(super) struct Account {
     pub(super) secrets: Secrets,
     pub(super) site: Site,
     pub(super) is_sse: bool,
+    pub(super) rest: Option<Rest>,
     pub(super) protocol: Option<String>,
 }
 
 impl Account {
     pub(super) fn of(config: &ServerConfig) -> Result<Self, LoginError> {
         let endpoint = config.endpoint.as_ref().map_err(|it| LoginError::Off(it.to_string()))?;
-        let site = config.site().ok_or(LoginError::NotRemote)?;
+        let site = config.site().ok_or(match endpoint {
+            Endpoint::Rest(_) => LoginError::NoBaseUrl,
+            _ => LoginError::NotRemote,
+        })?;
         let mut address = site.address().map_err(|error| LoginError::Off(error.to_string()))?;
         let mut id_parts = vec![config.name.clone(), address.to_string()];
         if config.oauth.grant == GrantType::ClientCredentials {
@@ -54,8 +58,14 @@ impl Account {
             secrets: config.secrets.clone(),
             site,
             is_sse: matches!(endpoint, Endpoint::Remote { sse: true, .. }),
+            rest: config.rest().cloned(),
             protocol: config.protocol.clone(),
         })
+    }
+
+    /// For a REST service, `oauth.issuer` also says where the provider is.
+    pub(super) fn named_provider(&self) -> Option<Url> {
+        Url::parse(self.rest.as_ref().and(self.oauth.issuer.as_ref())?).ok()
     }
 
     pub(super) fn is_service(&self) -> bool {

@@ -44,8 +44,12 @@ impl Challenge {
         }
     }
 
-    /// Greets and lists the server without a token. `None` if it allows that.
+    /// Greets and lists the server without a token. `None` if it allows that, and for a REST
+    /// service, which has no request that is known to be harmless.
     pub(super) async fn provoke(account: &Account) -> Result<Option<Self>, LoginError> {
+        if account.rest.is_some() {
+            return Ok(None);
+        }
         let remote = Remote { site: account.site.clone(), credentials: None };
         let endpoint = if account.is_sse { Endpoint::Sse(remote) } else { Endpoint::Http(remote) };
         let options = Options {

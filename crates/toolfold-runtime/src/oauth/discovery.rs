@@ -111,7 +111,7 @@ async fn pointed_to(
 }
 
 /// In the specification's order, and then where providers also put it.
-async fn look_under(web: &Web, issuer: &Url) -> Result<Option<Document>, LoginError> {
+pub(super) async fn look_under(web: &Web, issuer: &Url) -> Result<Option<Document>, LoginError> {
     let path = issuer.path().trim_end_matches('/');
     let paths = [
         format!("{OAUTH_PATH}{path}"),
@@ -130,7 +130,7 @@ async fn look_under(web: &Web, issuer: &Url) -> Result<Option<Document>, LoginEr
 }
 
 /// RFC 8414, section 3.3: a provider that could claim another's issuer could be sent its codes.
-fn checked(
+pub(super) fn checked(
     document: Document,
     addresses: &[&str],
     account: &Account,

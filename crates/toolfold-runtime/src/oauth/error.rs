@@ -15,11 +15,20 @@ pub enum LoginError {
     /// The server is a child process.
     #[error("only a server with a `url` has a login; a program gets its key through `env`")]
     NotRemote,
+    /// Only a file says where the REST service is, and an edit must not send a token elsewhere.
+    #[error("a login needs its `baseUrl`, since its document is a file")]
+    NoBaseUrl,
+    /// Neither the REST service nor its document says who gives out its tokens.
+    #[error(
+        "no provider of logins was found for it; name one in `oauth.issuer`, or put its key in \
+         `headers` or `credentials`"
+    )]
+    NoProvider,
     /// The server's entry cannot be used.
     #[error("{0}")]
     Off(String),
-    /// The config sets `Authorization` itself.
-    #[error("its `headers` have an `Authorization`; remove that to use a login instead")]
+    /// The config sets `Authorization` itself, or gives a REST service another key.
+    #[error("its entry has an `Authorization` or another key; remove that to use a login instead")]
     OwnAuthorization,
     /// The server neither refused us nor names an authorization server.
     #[error("it asks for no login")]

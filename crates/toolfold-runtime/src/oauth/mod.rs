@@ -30,6 +30,8 @@ mod renewal;
 #[cfg(feature = "oauth")]
 mod renewer;
 #[cfg(feature = "oauth")]
+mod rest;
+#[cfg(feature = "oauth")]
 mod scopes;
 #[cfg(feature = "oauth")]
 mod stake;
@@ -54,10 +56,19 @@ pub use stake::{finish_renewals, first_renewal, stop_renewals};
 
 #[cfg(feature = "oauth")]
 use self::account::Account;
-use crate::{Endpoint, ServerConfig};
+use crate::{Endpoint, OAuth, Secrets, ServerConfig};
 
 /// Whether the config gives the server its own `Authorization`, which a login never overrides.
+/// Any other key of a REST service counts too, unless its entry has settings for a login.
 fn has_own_authorization(config: &ServerConfig) -> bool {
-    matches!(&config.endpoint, Ok(Endpoint::Remote { headers, .. })
-        if headers.keys().any(|name| name.eq_ignore_ascii_case("authorization")))
+    let is_authorization = |name: &String| name.eq_ignore_ascii_case("authorization");
+    match &config.endpoint {
+        Ok(Endpoint::Remote { headers, .. }) => headers.keys().any(is_authorization),
+        Ok(Endpoint::Rest(rest)) => {
+            let has_key = !rest.credentials.is_empty()
+                || rest.headers.keys().any(|name| Secrets::is_secret_name(name));
+            rest.headers.keys().any(is_authorization) || has_key && config.oauth == OAuth::default()
+        }
+        _ => false,
+    }
 }

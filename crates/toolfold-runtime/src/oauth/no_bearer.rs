@@ -17,7 +17,7 @@ pub(crate) struct Bearer;
 impl Bearers {
     /// `None` for a server that cannot have a login.
     pub(crate) fn of(&self, config: &ServerConfig, _: &Arc<Store>) -> Option<Arc<Bearer>> {
-        let is_remote = matches!(config.endpoint, Ok(Endpoint::Remote { .. }));
+        let is_remote = matches!(config.endpoint, Ok(Endpoint::Remote { .. } | Endpoint::Rest(_)));
         (is_remote && !has_own_authorization(config)).then(|| self.0.clone())
     }
 }

@@ -6,6 +6,7 @@ use super::{
     Account, LoginError,
     discovery::{self, Metadata},
     error::printable,
+    rest,
     vault::Grant,
     web::{Document, Reply, Web},
 };
@@ -42,9 +43,13 @@ impl Provider {
         resource_metadata: Option<&str>,
     ) -> Result<Self, LoginError> {
         let web = Web::of(account).await?;
-        let server = discovery::of_server(&web, account, resource_metadata).await?;
+        let server = match account.named_provider() {
+            Some(_) => None,
+            None => discovery::of_server(&web, account, resource_metadata).await?,
+        };
         let metadata = match &server {
             Some(server) => discovery::of_provider(&web, account, server).await?,
+            None if account.rest.is_some() => rest::provider(&web, account).await?,
             None => discovery::of_own_provider(&web, account).await?,
         };
         let server = server.unwrap_or_default();

@@ -36,7 +36,7 @@ pub(super) struct Document(pub(super) Value);
 
 impl Web {
     pub(super) async fn of(account: &Account) -> Result<Self, LoginError> {
-        let reach = Reach::of(&account.address).await;
+        let reach = Reach::of(account.named_provider().as_ref().unwrap_or(&account.address)).await;
         let client =
             Client::for_site(&account.site).map_err(|it| LoginError::Off(it.to_string()))?;
         Ok(Self {

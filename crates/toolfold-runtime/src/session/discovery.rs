@@ -41,13 +41,13 @@ pub struct SyncReport {
 pub(super) struct Discovery {
     /// Set once the front has asked for discovery.
     host: Mutex<Option<Host>>,
-    /// By the server's identity.
+    /// By the server's identity, and for an edited document its stamp.
     attempts: Mutex<HashMap<String, Attempt>>,
 }
 
 struct Attempt {
     began: Instant,
-    /// Only a server's first attempt is waited for, and only if it has no listing at all.
+    /// Only a server's first attempt is waited for, and only if it has no listing that holds.
     is_awaited: bool,
     progress: watch::Receiver<Progress>,
     _task: AbortOnDropHandle<()>,
@@ -166,19 +166,24 @@ impl Session {
         let mut attempts = self.inner.discovery.attempts.lock();
         for source in view.sources().filter(|source| source.can_be_listed()) {
             let snapshot = source.snapshot();
+            let config = &source.config;
+            let is_edited =
+                snapshot.record.as_ref().is_some_and(|it| config.has_edited_document(it));
             let pause = match &snapshot.record {
-                Some(record) if record.is_stale() => STALE_RETRY_PAUSE,
+                Some(record) if record.is_stale() || is_edited => STALE_RETRY_PAUSE,
                 None if snapshot.trouble.is_none() => RETRY_PAUSE,
                 _ => continue,
             };
-            let earlier = attempts.get(&source.identity);
+            let edit = config.document_stamp().filter(|_| is_edited).unwrap_or_default();
+            let key = source.identity.clone() + &edit;
+            let earlier = attempts.get(&key);
             if earlier.is_some_and(|it| match *it.progress.borrow() {
                 Progress::Listing(_) => true,
                 Progress::Ended(ended) => ended.elapsed() < pause,
             }) {
                 continue;
             }
-            let is_awaited = earlier.is_none() && snapshot.record.is_none();
+            let is_awaited = earlier.is_none() && (snapshot.record.is_none() || is_edited);
             let (shared, listed, host) = (self.shared().clone(), source.clone(), host.clone());
             let (report, progress) = watch::channel(Progress::Listing(Part::Tools));
             let task = AbortOnDropHandle::new(tokio::spawn(async move {
@@ -188,10 +193,8 @@ impl Session {
                 }
                 report.send_replace(Progress::Ended(Instant::now()));
             }));
-            attempts.insert(
-                source.identity.clone(),
-                Attempt { began: Instant::now(), is_awaited, progress, _task: task },
-            );
+            attempts
+                .insert(key, Attempt { began: Instant::now(), is_awaited, progress, _task: task });
         }
     }
 

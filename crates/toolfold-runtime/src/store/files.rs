@@ -39,7 +39,7 @@ impl Files {
 
     pub(super) async fn stamps(&self, keys: &[Key]) -> Vec<Stamp> {
         let paths: Vec<_> = keys.iter().map(|key| self.path(key)).collect();
-        off_thread(move || paths.iter().map(|path| stamp(path)).collect()).await
+        off_thread(move || paths.iter().map(|path| file_stamp(path)).collect()).await
     }
 
     pub(super) async fn lock(&self, key: &Key) -> Result<Lock, StoreError> {
@@ -81,7 +81,7 @@ fn read(path: &Path) -> Read {
     }
 }
 
-fn stamp(path: &Path) -> Stamp {
+pub(crate) fn file_stamp(path: &Path) -> Stamp {
     let metadata = fs::metadata(path).ok()?;
     Some(format!("{:?} {}", metadata.modified().ok(), metadata.len()))
 }

@@ -9,6 +9,7 @@ use std::{io, time::Duration};
 
 use self::{files::Files, redis::Redis};
 pub(crate) use self::{
+    files::file_stamp,
     redis::is_redis_url,
     results::{Quota, ResultKey},
 };

@@ -15,7 +15,8 @@ use toolfold_wire::{
 
 use crate::{
     Config, Endpoint, ServerConfig,
-    config::{EntryError, canonical_variable},
+    config::{Document, EntryError, canonical_variable},
+    rest,
     store::digest,
 };
 
@@ -34,8 +35,15 @@ pub struct Recursion;
 impl ServerConfig {
     /// What an HTTP client needs in order to reach a remote server and its login.
     pub fn site(&self) -> Option<Site> {
-        let Ok(Endpoint::Remote { url, headers, .. }) = &self.endpoint else { return None };
-        Some(self.site_at(url.clone(), headers.clone()))
+        match self.endpoint.as_ref().ok()? {
+            Endpoint::Process { .. } => None,
+            Endpoint::Remote { url, headers, .. } => {
+                Some(self.site_at(url.clone(), headers.clone()))
+            }
+            Endpoint::Rest(rest) => {
+                Some(self.site_at(rest.address()?.into(), rest.headers.clone()))
+            }
+        }
     }
 
     fn site_at(&self, url: String, headers: BTreeMap<String, String>) -> Site {
@@ -78,6 +86,16 @@ pub(crate) fn identity(config: &ServerConfig) -> String {
         Ok(Endpoint::Remote { url, headers, sse }) => {
             serde_json::json!([url, headers, sse, format!("{:?}", config.certificates)])
         }
+        Ok(Endpoint::Rest(rest)) => {
+            let document = match &rest.document {
+                Document::Url(url) => url.to_string(),
+                Document::File(path) => format!("{:?}", std::path::absolute(path).ok()),
+            };
+            let base_url = rest.base_url.as_ref().map(url::Url::as_str);
+            let given = (&rest.headers, &rest.credentials, &config.identity_header);
+            let certificates = format!("{:?}", config.certificates);
+            serde_json::json!([rest::ROUTE_VERSION, document, base_url, given, certificates])
+        }
         Err(error) => serde_json::json!(error.to_string()),
     };
     digest([&config.name, &described.to_string(), &config.protocol.clone().unwrap_or_default()])
@@ -112,6 +130,7 @@ pub(crate) fn resolve(
             let remote = Remote { site, credentials };
             if sse { wire::Endpoint::Sse(remote) } else { wire::Endpoint::Http(remote) }
         }
+        Endpoint::Rest(service) => rest::endpoint(config, &service, caller, credentials)?,
     })
 }
 

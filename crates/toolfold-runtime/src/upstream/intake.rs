@@ -16,7 +16,8 @@ use toolfold_wire::{
 use super::{Lease, Part, ServerError, Upstream, listing::Outcome};
 use crate::{
     Endpoint,
-    catalog::{Gap, Snapshot, Source, Viewed, fetch_offers, fetch_tools},
+    catalog::{Fetched, Gap, Snapshot, Source, Viewed, fetch_offers, fetch_tools},
+    rest,
 };
 
 /// A server with neither process nor session can be replaced without our noticing.
@@ -63,6 +64,11 @@ impl Lease {
     /// Why `snapshot` may not have `tool` as this connection last listed it.
     pub(crate) fn doubt(&self, snapshot: &Snapshot, tool: &str) -> Option<ServerError> {
         let upstream = self.upstream();
+        let config = &upstream.source().config;
+        // A call to a REST service does what its tool's definition says, however old that is.
+        if let Some(record) = snapshot.record.as_ref().filter(|_| config.rest().is_some()) {
+            return config.has_edited_document(record).then_some(ServerError::KeepsChanging);
+        }
         upstream.follow_announcements(Part::Offers);
         let listed = upstream.listing.intake.listed.lock();
         let current = listed.as_ref().filter(|listed| {
@@ -119,14 +125,9 @@ impl Upstream {
     }
 
     pub(super) async fn take_in_tools(&self, connection: &Arc<Connection>) -> Outcome {
-        let (source, host) = (self.newest_source(), self.host());
         let is_private = self.users.caller().is_some();
-        let earlier = Some(&*source).filter(|_| !is_private);
-        let fetching = fetch_tools(connection, &source.config, &host, earlier);
+        let fetching = self.fetch_tools(connection, is_private);
         let (mut fetched, gap) = fetching.await.map_err(|failure| self.explain(failure))?;
-        if let Some(bearer) = self.bearer() {
-            fetched.record.is_under_login = bearer.token().await.is_some();
-        }
         let digest = fetched.record.listing_digest.clone();
         let has_changed = if is_private {
             let _replacing = self.listing.intake.replacing_private.lock().await;
@@ -165,6 +166,28 @@ impl Upstream {
         };
         self.tell_engine(has_changed);
         has_changed
+    }
+
+    async fn fetch_tools(
+        &self,
+        connection: &Connection,
+        is_private: bool,
+    ) -> Result<(Fetched, Option<Gap>), Failure> {
+        let (source, host) = (self.newest_source(), self.host());
+        let config = &source.config;
+        if let Some(service) = config.rest() {
+            let login = self.bearer().map(|bearer| &**bearer as _);
+            return Ok((
+                rest::fetch_tools(config, service, connection.greeting(), login).await?,
+                None,
+            ));
+        }
+        let earlier = Some(&*source).filter(|_| !is_private);
+        let (mut fetched, gap) = fetch_tools(connection, config, &host, earlier).await?;
+        if let Some(bearer) = self.bearer() {
+            fetched.record.is_under_login = bearer.token().await.is_some();
+        }
+        Ok((fetched, gap))
     }
 
     /// A supervisor that was made while the config was being replaced may have missed the news.

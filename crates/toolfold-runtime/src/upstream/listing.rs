@@ -16,7 +16,7 @@ use toolfold_wire::{Host, upstream::Connection};
 use tracing::Instrument;
 
 use super::{Lease, ServerError, Upstream, Users, intake::Intake};
-use crate::blocking::uninterrupted;
+use crate::{ServerConfig, blocking::uninterrupted};
 
 /// Some servers announce a change during every listing. The pause after an announcement that
 /// changed nothing doubles between these, and past the longest it is left to the next request.
@@ -149,17 +149,22 @@ impl Upstream {
     }
 
     /// A stateless server that is not told who calls has the same listing for all of a gateway's callers.
+    /// So has every REST service.
     pub(super) fn keeps_own_listing(&self, connection: &Connection) -> bool {
+        let is_told_who_calls =
+            |config: &ServerConfig| config.identity_header.is_some() && config.rest().is_none();
         !matches!(self.users, Users::Caller(_))
             || connection.holds_state()
-            || self.source().config.identity_header.is_some()
+            || is_told_who_calls(&self.source().config)
     }
 
     /// Waits for the tools, by which the first call is judged. The rest goes on by itself.
     pub(super) async fn list_on_start(self: &Arc<Self>, connection: &Arc<Connection>, host: Host) {
         *self.listing.host.lock() = Some(host);
         let wanted = Wanted::BegunSince(Instant::now());
-        if !self.keeps_own_listing(connection) {
+        let source = self.source();
+        let has_routes = source.config.rest().is_some() && source.snapshot().record.is_some();
+        if has_routes || !self.keeps_own_listing(connection) {
             return;
         }
         // After a failure the offers are left to whoever next lists the tools.

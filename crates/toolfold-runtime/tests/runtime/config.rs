@@ -32,6 +32,7 @@ fn env_of(entry: Value) -> Result<Value, String> {
     match server(entry).endpoint.map_err(|error| error.to_string())? {
         Endpoint::Process { env, .. } => Ok(json!(env)),
         Endpoint::Remote { headers, .. } => Ok(json!(headers)),
+        Endpoint::Rest(rest) => Ok(json!(rest.headers)),
     }
 }
 

@@ -99,7 +99,7 @@ fn what_is_given_twice_is_refused() {
 fn an_entry_has_to_make_sense() {
     check(
         r#"{"mcpServers": {"s": {}}}"#,
-        "line 1: `mcpServers.s` needs a `command` to run or a `url` to reach",
+        "line 1: `mcpServers.s` needs a `command` to run or a `url` to reach, or an `openapi` document",
     );
     check(
         r#"{"mcpServers": {"s": {"command": "x", "url": "y"}}}"#,

@@ -55,11 +55,13 @@ impl Client {
     /// A client whose headers, cookies and URL credentials go to the site's origin and to no
     /// other. Its certificates apply to every request, so that they cover the site's login.
     pub fn for_site(site: &Site) -> Result<Self, Error> {
-        let certificates = Some(&site.certificates).filter(|it| **it != Certificates::default());
-        Ok(Self {
-            home: Some(Arc::new(Home::of(site)?)),
-            own_pool: certificates.map(|it| Arc::new(Pool::new(it.clone(), None))),
-        })
+        Ok(Self { home: Some(Arc::new(Home::of(site)?)), ..Self::under(&site.certificates) })
+    }
+
+    /// A client that belongs to no site, and has these certificates.
+    pub fn under(certificates: &Certificates) -> Self {
+        let own = Some(certificates).filter(|it| **it != Certificates::default());
+        Self { home: None, own_pool: own.map(|it| Arc::new(Pool::new(it.clone(), None))) }
     }
 
     /// Connects only to the addresses that `allows` accepts, also after a redirect. It is for URLs

@@ -5,11 +5,11 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{
     HeaderMap, HeaderName, HeaderValue, Method,
-    header::{LOCATION, WWW_AUTHENTICATE},
+    header::{AUTHORIZATION, LOCATION, WWW_AUTHENTICATE},
 };
 use url::Url;
 
-use super::Response;
+use super::{Response, sensitive, take_credentials};
 
 /// One request. Unless told otherwise it follows no redirect, and waits without end once connected.
 #[derive(Clone)]
@@ -79,6 +79,13 @@ impl Request {
         self
     }
 
+    /// Sets `Authorization` to a bearer token, unless no header could hold that.
+    #[must_use]
+    pub fn with_bearer(mut self, token: &str) -> Self {
+        self.headers.extend(sensitive(&format!("Bearer {token}")).map(|it| (AUTHORIZATION, it)));
+        self
+    }
+
     /// Sets the body.
     #[must_use]
     pub fn with_body(self, body: impl Into<Bytes>) -> Self {
@@ -107,6 +114,13 @@ impl Request {
     #[must_use]
     pub fn taking_cookies(self, takes_cookies: bool) -> Self {
         Self { takes_cookies, ..self }
+    }
+
+    /// Its user and password as they are sent, a spelling that the config's masks do not know.
+    pub(crate) fn basic_credentials(&self) -> Option<String> {
+        let given = self.headers.get(AUTHORIZATION).cloned();
+        let header = given.or_else(|| take_credentials(&mut self.url.clone()))?;
+        Some(header.to_str().ok()?.strip_prefix("Basic ")?.to_owned())
     }
 
     /// Where `response` sends this request, if it may go there.

@@ -148,7 +148,7 @@ impl Connection {
 
     /// Whether the upstream keeps anything for this connection: a process, or an HTTP session.
     pub fn holds_state(&self) -> bool {
-        self.line.transport.streamable().is_none_or(|http| http.has_session())
+        self.line.transport.holds_state()
     }
 
     /// Whether the specification has a request issued anew when its stream breaks (SEP-2575).

@@ -4,6 +4,7 @@ use std::{ffi::OsString, path::PathBuf, sync::Arc};
 
 use futures_util::future::BoxFuture;
 
+use super::rest::RestService;
 use crate::http::Site;
 
 /// Where an upstream is. It may hold secrets, so it cannot be printed.
@@ -15,6 +16,8 @@ pub enum Endpoint {
     Http(Remote),
     /// The deprecated HTTP+SSE transport.
     Sse(Remote),
+    /// A service that speaks no MCP.
+    Rest(RestService),
 }
 
 /// How to start a child process.

@@ -44,6 +44,14 @@ pub struct Greeting {
     pub instructions: Option<String>,
 }
 
+impl Greeting {
+    /// Its results have the form that they had before `resultType`.
+    fn of_rest_service() -> Self {
+        let (revision, capabilities) = (Revision::Nov2025, serde_json::json!({"tools": {}}));
+        Self { revision, capabilities, title: None, description: None, instructions: None }
+    }
+}
+
 pub(super) async fn open(
     endpoint: &Endpoint,
     options: &Options,
@@ -51,6 +59,9 @@ pub(super) async fn open(
     let knows_handshake = options.revision.is_some_and(|revision| !revision.is_stateless())
         || matches!(endpoint, Endpoint::Sse(_));
     let mut transport = Transport::open(endpoint, options).await?;
+    if matches!(endpoint, Endpoint::Rest(_)) {
+        return Ok((transport, Greeting::of_rest_service()));
+    }
     let mut greeted = if knows_handshake {
         recall(&transport, options).await
     } else {

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Fault,
-    http::{Client, Redirects, Request, Response, sensitive, take_credentials},
+    http::{Client, Redirects, Request, Response, take_credentials},
     sse::{Decoder, Event},
 };
 
@@ -64,30 +64,13 @@ impl RemoteClient {
 
     /// Sends a request, and once more if a refused token could be renewed.
     pub(super) async fn send(&self, request: Request, asked: Asked) -> Result<Reply, Failure> {
-        let attempt = async |token: Option<&str>| {
-            // What a call says is as much this origin's alone as the configured headers are.
-            let mut request = request.clone().following(Redirects::WithinOrigin);
-            if let Some(bearer) = token.and_then(|token| sensitive(&format!("Bearer {token}"))) {
-                request = request.with_header(AUTHORIZATION, bearer);
-            }
-            if let Some(token) = token {
-                self.sent_tokens.note(token);
-            }
-            let mut response = self.client.send(request).await?;
-            if !self.sent_tokens.is_empty() {
-                response.extensions_mut().insert(self.sent_tokens.clone());
-            }
-            reply::interpret(response, asked).await.map_err(|it| self.without_cookies(it))
+        // What a call says is as much this origin's alone as the configured headers are.
+        let request = request.following(Redirects::WithinOrigin);
+        let attempt = async |token: Option<String>| {
+            let response = send_with_token(&self.client, request.clone(), token, &self.sent_tokens);
+            reply::interpret(response.await?, asked).await.map_err(|it| self.without_cookies(it))
         };
-        let Some(credentials) = &self.credentials else { return attempt(None).await };
-        let token = credentials.token().await;
-        let outcome = attempt(token.as_deref()).await;
-        if let Err(Failure::Unauthorized { challenge, .. }) = &outcome
-            && let Some(renewed) = credentials.renew(token.as_deref(), challenge).await
-        {
-            return attempt(Some(&renewed)).await;
-        }
-        outcome
+        with_renewal(self.credentials.as_deref(), attempt).await
     }
 
     /// An error page may repeat the request's headers.
@@ -134,6 +117,40 @@ impl Events {
         let end = async move { self.response.chunk().await.ok() };
         tokio::spawn(tokio::time::timeout(Duration::from_secs(1), end));
     }
+}
+
+/// Makes the attempt with the current token, and once more if a refused token could be renewed.
+pub(super) async fn with_renewal<T, Attempt: Future<Output = Result<T, Failure>>>(
+    credentials: Option<&dyn Credentials>,
+    attempt: impl Fn(Option<String>) -> Attempt,
+) -> Result<T, Failure> {
+    let Some(credentials) = credentials else { return attempt(None).await };
+    let token = credentials.token().await;
+    let outcome = attempt(token.clone()).await;
+    if let Err(Failure::Unauthorized { challenge, .. }) = &outcome
+        && let Some(renewed) = credentials.renew(token.as_deref(), challenge).await
+    {
+        return attempt(Some(renewed)).await;
+    }
+    outcome
+}
+
+/// The response knows the tokens that [`without_tokens`] takes out of its body.
+pub(super) async fn send_with_token(
+    client: &Client,
+    mut request: Request,
+    token: Option<String>,
+    sent_tokens: &SentTokens,
+) -> Result<Response, Failure> {
+    if let Some(token) = token {
+        sent_tokens.note(&token);
+        request = request.with_bearer(&token);
+    }
+    let mut response = client.send(request).await?;
+    if !sent_tokens.is_empty() {
+        response.extensions_mut().insert(sent_tokens.clone());
+    }
+    Ok(response)
 }
 
 pub(super) async fn read_body(mut response: Response, limit: usize) -> Result<Bytes, Failure> {

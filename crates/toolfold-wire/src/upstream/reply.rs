@@ -59,18 +59,12 @@ pub(super) async fn interpret(mut response: Response, asked: Asked) -> Result<Re
     }
     let body = read_what_comes(&mut response, asked.max_message_bytes).await;
     let answer = asked.id.and_then(|id| messages(&response, &body).find_map(|it| answer(it, id)));
-    let challenges = response.headers().get_all(WWW_AUTHENTICATE).iter();
-    let challenge = challenges.filter_map(|it| it.to_str().ok()).collect::<Vec<_>>().join(", ");
-    // An access proxy puts its challenge on the redirect to its sign-in page.
-    let wants_login = status == StatusCode::UNAUTHORIZED
-        || (status == StatusCode::FORBIDDEN || status.is_redirection()) && !challenge.is_empty();
     let says_expired = asked.is_in_session
         && (status == StatusCode::NOT_FOUND
             || status == StatusCode::BAD_REQUEST && complains(&body));
     match answer {
-        None | Some(Err(Failure::Answered(_))) if wants_login => {
-            let excerpt = excerpt(status, &body);
-            Err(Failure::Unauthorized { status: status.as_u16(), challenge, excerpt })
+        None | Some(Err(Failure::Answered(_))) if wants_login(&response) => {
+            Err(refusal(&response, &body))
         }
         Some(Err(Failure::Answered(error))) if !error.has_own_status() => {
             let message = format!("{} (HTTP {})", error.message(), status.as_u16());
@@ -98,6 +92,18 @@ pub(super) async fn interpret(mut response: Response, asked: Asked) -> Result<Re
             Err(Failure::Status { status: status.as_u16(), excerpt, retry_after })
         }
     }
+}
+
+/// A REST service's reply is the call's result, unless it asks for other credentials.
+pub(super) async fn unless_refused(
+    mut response: Response,
+    limit: usize,
+) -> Result<Response, Failure> {
+    if !wants_login(&response) {
+        return Ok(response);
+    }
+    let body = read_what_comes(&mut response, limit).await;
+    Err(refusal(&response, &body))
 }
 
 /// The failure for a successful reply that lacks what was asked for.
@@ -140,6 +146,23 @@ impl Reply {
             Self::Answered(_) | Self::Doubtful(_) => unreachable!("a GET has no id to answer"),
         }
     }
+}
+
+fn wants_login(response: &Response) -> bool {
+    let status = response.status();
+    // An access proxy puts its challenge on the redirect to its sign-in page.
+    let may_challenge = status == StatusCode::FORBIDDEN || status.is_redirection();
+    status == StatusCode::UNAUTHORIZED || may_challenge && !challenge(response).is_empty()
+}
+
+fn refusal(response: &Response, body: &[u8]) -> Failure {
+    let (status, challenge) = (response.status(), challenge(response));
+    Failure::Unauthorized { status: status.as_u16(), challenge, excerpt: excerpt(status, body) }
+}
+
+fn challenge(response: &Response) -> String {
+    let challenges = response.headers().get_all(WWW_AUTHENTICATE).iter();
+    challenges.filter_map(|it| it.to_str().ok()).collect::<Vec<_>>().join(", ")
 }
 
 /// Where a redirect leads, in words that leave out the path, which may be a secret.

@@ -16,6 +16,7 @@ use super::{
     legacy_sse::LegacySse,
     options::Options,
     process::Process,
+    rest::Rest,
     streamable::Streamable,
     switchboard::{Outcome, Switchboard},
 };
@@ -36,6 +37,7 @@ pub(super) enum Carrier {
     Process(Process),
     Streamable(Streamable),
     LegacySse(LegacySse),
+    Rest(Rest),
 }
 
 impl Transport {
@@ -52,6 +54,7 @@ impl Transport {
             Endpoint::Sse(remote) => {
                 Carrier::LegacySse(LegacySse::open(remote, board, outgoing).await?)
             }
+            Endpoint::Rest(service) => Carrier::Rest(Rest::new(service, options.max_message_bytes)),
         };
         Ok(Self { switchboard, carrier })
     }
@@ -80,14 +83,18 @@ impl Transport {
         let mut sending = pin!(async {
             let note_sent =
                 || ticket.owes_cancellation.store(announces_cancellation, Ordering::Relaxed);
-            let sent = match self.streamable() {
-                Some(http) => {
+            let sent = match &self.carrier {
+                Carrier::Streamable(http) => {
                     // Each request may add a cancellation to those that the server has yet to take.
                     self.switchboard.outbox.relief().await;
                     note_sent();
                     http.request(id, request, revision, tool_json).boxed().await
                 }
-                None => self.queue(request.into()).await.map(|()| note_sent()),
+                Carrier::Rest(rest) => {
+                    self.switchboard.finish(id, rest.answer(request, tool_json).boxed().await);
+                    Ok(())
+                }
+                _ => self.queue(request.into()).await.map(|()| note_sent()),
             };
             if let Err(failure) = sent {
                 self.switchboard.finish(id, Err(failure));
@@ -128,7 +135,15 @@ impl Transport {
     pub(super) fn streamable(&self) -> Option<&Streamable> {
         match &self.carrier {
             Carrier::Streamable(http) => Some(http),
-            Carrier::Process(_) | Carrier::LegacySse(_) => None,
+            Carrier::Process(_) | Carrier::LegacySse(_) | Carrier::Rest(_) => None,
+        }
+    }
+
+    pub(super) fn holds_state(&self) -> bool {
+        match &self.carrier {
+            Carrier::Process(_) | Carrier::LegacySse(_) => true,
+            Carrier::Streamable(http) => http.has_session(),
+            Carrier::Rest(_) => false,
         }
     }
 
@@ -139,6 +154,7 @@ impl Transport {
             Carrier::Process(process) => process.ended().await,
             Carrier::Streamable(http) => http.end_session().await,
             Carrier::LegacySse(sse) => sse.disconnect(),
+            Carrier::Rest(_) => {}
         }
     }
 

@@ -15,17 +15,27 @@ use crate::terminal;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   toolfold add git -- uvx mcp-server-git
-  toolfold add wiki https://wiki.example.com/mcp --header 'Authorization: Bearer ${WIKI_TOKEN}'")]
+  toolfold add wiki https://wiki.example.com/mcp --header 'Authorization: Bearer ${WIKI_TOKEN}'
+  toolfold add billing --openapi https://billing.example.com/openapi.json")]
 pub(crate) struct Args {
     /// The server's name, which starts the ids of its tools
     name: String,
     /// Its URL, or after `--` its command and arguments
-    #[arg(required = true, value_name = "URL | COMMAND")]
+    #[arg(required_unless_present = "openapi", value_name = "URL | COMMAND")]
     target: Vec<String>,
+    /// The OpenAPI document of a REST service, in place of an MCP server
+    #[arg(long, value_name = "URL | FILE", conflicts_with_all = ["target", "env", "cwd"])]
+    openapi: Option<String>,
+    /// Where the REST service is [default: where its document says]
+    #[arg(long, value_name = "URL", requires = "openapi", conflicts_with = "target")]
+    base_url: Option<String>,
+    /// The secret for a security scheme of the document; the value may be '${VARIABLE}'
+    #[arg(long, value_name = "SCHEME=VALUE", requires = "openapi", conflicts_with = "target")]
+    credential: Vec<String>,
     /// A variable for the command; the value may be '${VARIABLE}'
     #[arg(short, long, value_name = "NAME=VALUE")]
     env: Vec<String>,
-    /// A header for the URL; the value may hold '${VARIABLE}'
+    /// A header for the URL or the REST service; the value may hold '${VARIABLE}'
     #[arg(short = 'H', long, value_name = "NAME: VALUE")]
     header: Vec<String>,
     /// The folder to run the command in
@@ -87,9 +97,9 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
         said += &format!(", for {}", profiles.join(", "));
     }
     said += &format!(".\n`toolfold sync {name}` tests it and lists its tools.");
-    if journal.profiles().next().is_some()
-        && args.target.iter().chain(&args.env).chain(&args.header).any(|word| word.contains('$'))
-    {
+    let values = [&args.target, &args.env, &args.header, &args.credential].into_iter().flatten();
+    let mut words = values.chain(&args.openapi).chain(&args.base_url);
+    if journal.profiles().next().is_some() && words.any(|word| word.contains('$')) {
         said += "\n`toolfold init` tells the hosts that filter the environment to forward its variables.";
     }
     terminal::print(terminal::safe(&said))?;
@@ -97,13 +107,47 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
 }
 
 fn entry(args: &Args) -> anyhow::Result<Value> {
+    let mut entry = match &args.openapi {
+        Some(document) => rest_service(document, args)?,
+        None => mcp_server(args)?,
+    };
+    let members = entry.as_object_mut().context("an entry is an object")?;
+    let options = [
+        ("summary", json!(args.summary)),
+        ("only", json!(args.only)),
+        ("deny", json!(args.deny)),
+        ("pin", json!(args.pin)),
+    ];
+    members.extend(options.map(|(key, value)| (key.to_owned(), value)));
+    members.retain(|_, value| ![json!(null), json!([]), json!({})].contains(value));
+    Ok(entry)
+}
+
+fn rest_service(document: &str, args: &Args) -> anyhow::Result<Value> {
+    let is_address = |text: &str| is_url(text) || text.starts_with(['$', '{']);
+    ensure!(
+        args.base_url.as_deref().is_none_or(is_address),
+        "--base-url must start with http:// or https://"
+    );
+    ensure!(
+        is_address(document) || document.starts_with('~') || Path::new(document).is_file(),
+        "--openapi is neither a file nor a URL that starts with http:// or https://"
+    );
+    let document = if is_url(document) { document.to_owned() } else { absolute(document) };
+    let credentials = pairs(&args.credential, '=').context("write --credential as SCHEME=VALUE")?;
+    Ok(
+        json!({ "openapi": document, "baseUrl": args.base_url, "headers": headers(args)?, "credentials": credentials }),
+    )
+}
+
+fn mcp_server(args: &Args) -> anyhow::Result<Value> {
     let (first, rest) = args.target.split_first().context("give a URL or a command")?;
-    let mut entry = if first.starts_with("http://") || first.starts_with("https://") {
+    Ok(if is_url(first) {
         ensure!(
             rest.is_empty() && args.env.is_empty() && args.cwd.is_none(),
             "a URL takes no arguments, --env or --cwd"
         );
-        json!({ "url": first, "headers": pairs(&args.header, ':').context("write --header as 'NAME: VALUE'")? })
+        json!({ "url": first, "headers": headers(args)? })
     } else {
         ensure!(
             args.header.is_empty(),
@@ -122,17 +166,15 @@ fn entry(args: &Args) -> anyhow::Result<Value> {
         };
         let rest: Vec<_> = rest.iter().map(anchored).collect();
         json!({ "command": anchored(first), "args": rest, "env": env, "cwd": args.cwd.as_deref().map(absolute) })
-    };
-    let members = entry.as_object_mut().context("an entry is an object")?;
-    let options = [
-        ("summary", json!(args.summary)),
-        ("only", json!(args.only)),
-        ("deny", json!(args.deny)),
-        ("pin", json!(args.pin)),
-    ];
-    members.extend(options.map(|(key, value)| (key.to_owned(), value)));
-    members.retain(|_, value| ![json!(null), json!([]), json!({})].contains(value));
-    Ok(entry)
+    })
+}
+
+fn headers(args: &Args) -> anyhow::Result<Map<String, Value>> {
+    pairs(&args.header, ':').context("write --header as 'NAME: VALUE'")
+}
+
+fn is_url(text: &str) -> bool {
+    text.starts_with("http://") || text.starts_with("https://")
 }
 
 /// Whether `word` is a whole command line, as against a program's path with a space in it.

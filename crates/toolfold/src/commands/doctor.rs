@@ -124,6 +124,9 @@ fn remedy(settings: &ServerConfig) -> String {
         Ok(Endpoint::Remote { .. }) => {
             "check its `url` and `headers`, and that the address can be reached from here"
         }
+        Ok(Endpoint::Rest(_)) => {
+            "check that its `openapi` is the document itself, in JSON or YAML, and not a page about it"
+        }
         Ok(Endpoint::Process { command, .. }) => match command.as_str() {
             "npx" | "node" => {
                 "check that Node.js is installed, then its `args` and `env` by running it by hand"
@@ -151,9 +154,13 @@ async fn examine(
     report: &SyncReport,
 ) -> Vec<Finding> {
     let name = &settings.name;
-    let warning = |text: &String| {
-        Finding::new(text, "update the server, or tell its author; the rest of it works")
+    let fix = match settings.endpoint {
+        Ok(Endpoint::Rest(_)) => {
+            "correct a copy of its document, or tell its author; the rest works"
+        }
+        _ => "update the server, or tell its author; the rest of it works",
     };
+    let warning = |text: &String| Finding::new(text, fix);
     let mut findings: Vec<_> = report.warnings.iter().map(warning).collect();
     if server.tools().is_empty() {
         findings.push(Finding::new(

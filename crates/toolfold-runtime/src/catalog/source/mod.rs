@@ -189,6 +189,7 @@ impl Source {
         let own = own.filter(|own| current.listing_digest() == Some(own));
         let listing = if self.store.is_local() { listing.unwrap_or_default() } else { listing? };
         let fetched = listing.and_then(Fetched::decode);
+        let fetched = fetched.filter(|it| !self.config.has_edited_document(&it.record));
         if let Some(fetched) =
             fetched.filter(|it| own.is_none_or(|own| own == it.record.listing_digest))
         {
