@@ -2,6 +2,7 @@
 # not yet run with a container engine.
 #
 #   export TOOLFOLD_SECRET=$(openssl rand -hex 32) REDIS_PASSWORD=$(openssl rand -hex 32)
+#   export TOOLFOLD_ENCRYPTION_KEY=$(openssl rand -hex 32)   # keep it: the logins need it
 #   docker compose -f deploy/compose.yaml up --build --detach
 #   docker compose -f deploy/compose.yaml run --rm toolfold token new ada
 name: toolfold
@@ -15,6 +16,7 @@ services:
       replicas: 3
     environment:
       REDIS_PASSWORD: ${REDIS_PASSWORD:?}
+      TOOLFOLD_ENCRYPTION_KEY: ${TOOLFOLD_ENCRYPTION_KEY:?}
       TOOLFOLD_SECRET: ${TOOLFOLD_SECRET:?}
     volumes:
       - ./config.json:/etc/toolfold/config.json:ro

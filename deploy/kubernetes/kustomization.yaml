@@ -3,6 +3,7 @@
 #
 #   kubectl create secret generic toolfold --from-literal=TOOLFOLD_STORE=redis://... \
 #     --from-literal=TOOLFOLD_SECRET=$(openssl rand -hex 32) \
+#     --from-literal=TOOLFOLD_ENCRYPTION_KEY=$(openssl rand -hex 32) \
 #     --from-literal=TOOLFOLD_METRICS_TOKEN=$(openssl rand -hex 32)
 #   kubectl apply -k deploy/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1

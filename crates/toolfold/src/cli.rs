@@ -78,6 +78,8 @@ pub(crate) enum Command {
     Approve(commands::approve::Args),
     /// Make, list and revoke the tokens of a gateway's callers
     Token(commands::token::Args),
+    /// Encrypt what Redis holds with the first of `gateway.encryptionKeys`
+    Rekey(commands::rekey::Args),
     /// Log in to a remote server
     Login(commands::login::Args),
     /// Delete a remote server's tokens
@@ -112,6 +114,7 @@ impl Command {
             Self::Chat(args) => commands::chat::run(args, context).await,
             Self::Diff(args) => commands::diff::run(args, context).await,
             Self::Token(args) => commands::token::run(args, context).await,
+            Self::Rekey(args) => commands::rekey::run(&args, context).await,
             Self::Approve(args) => commands::approve::run(args, context).await,
             Self::Login(args) => commands::login::run(args, context).await,
             Self::Logout(args) => commands::logout::run(args, context).await,

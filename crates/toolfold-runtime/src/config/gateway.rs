@@ -14,6 +14,7 @@ const KEYS: &[&str] = &[
     "allowedOrigins",
     "oidc",
     "secret",
+    "encryptionKeys",
     "metricsToken",
     "audit",
     "maxBodyBytes",
@@ -52,6 +53,8 @@ pub struct Gateway {
     pub oidc: Option<Oidc>,
     /// Signs sessions, tasks and request states. Without it, one is kept in the store.
     pub secret: Option<Confidential>,
+    /// The first encrypts logins and results in Redis, and each decrypts. `secret` counts as the last.
+    pub encryption_keys: Vec<Confidential>,
     pub metrics_token: Option<Confidential>,
     pub audit: bool,
     pub max_body_bytes: usize,
@@ -102,6 +105,7 @@ impl Default for Gateway {
             allowed_origins: Vec::new(),
             oidc: None,
             secret: None,
+            encryption_keys: Vec::new(),
             metrics_token: None,
             audit: true,
             // A large file in Base64.
@@ -180,6 +184,10 @@ pub(super) fn read(
             // Its audience is by default the `url`, which may come later.
             "oidc" => {}
             "secret" => gateway.secret = Some(secret(node, expand)?),
+            "encryptionKeys" => {
+                let keys = node.list()?.iter().map(|key| secret(key, expand));
+                gateway.encryption_keys = keys.collect::<Result<_, _>>()?;
+            }
             "metricsToken" => gateway.metrics_token = Some(secret(node, expand)?),
             "audit" => gateway.audit = node.bool()?,
             "maxBodyBytes" => gateway.max_body_bytes = node.count()?,

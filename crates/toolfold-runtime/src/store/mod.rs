@@ -1,8 +1,12 @@
 //! What outlives a process, and what several processes share.
 
+#[cfg(feature = "redis")]
+mod cipher;
 mod files;
 #[cfg_attr(not(feature = "redis"), path = "no_redis.rs")]
 mod redis;
+#[cfg(feature = "redis")]
+mod rekeying;
 mod results;
 
 use std::{io, time::Duration};
@@ -15,7 +19,8 @@ pub(crate) use self::{
 };
 use crate::{Config, Home};
 
-/// A lock is held for one write, or for one request to an authorization server.
+/// How long a lock is waited for. Most are held for one write, but a login's renewal can keep its
+/// lock for five minutes, and whoever gives up on that one tries again later.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 /// A wait that is longer than this would look like a hang.
 const QUIET_LOCK_WAIT: Duration = Duration::from_secs(4);
@@ -65,6 +70,26 @@ pub struct Tally {
     pub resets_in: Duration,
 }
 
+/// Which values [`Store::rekey`] puts under the first key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rekeying {
+    /// The logins that were stored while there was no key.
+    ClearLogins,
+    /// Every login and result.
+    All,
+    /// The same, and those that no key opens are deleted.
+    AllAndDeleteUnreadable,
+}
+
+/// What [`Store::rekey`] did.
+#[derive(Debug, Default)]
+pub struct Rekeyed {
+    /// How many values it wrote again.
+    pub encrypted: usize,
+    /// The names in Redis of those that no key opens.
+    pub unreadable: Vec<String>,
+}
+
 /// The store could not be read or written.
 #[derive(Debug, thiserror::Error)]
 #[error("{place}: {cause}")]
@@ -95,7 +120,7 @@ impl Store {
     /// The store that the config names.
     pub fn open(config: &Config, home: &Home) -> Self {
         match &config.store {
-            Some(url) => Self(Backend::Redis(Box::new(Redis::new(&url.0)))),
+            Some(url) => Self(Backend::Redis(Box::new(Redis::new(&url.0, &config.gateway)))),
             None => Self::files(home),
         }
     }
@@ -108,6 +133,22 @@ impl Store {
     /// Whether every process that shares the store runs on this machine, and so has its keyring.
     pub fn is_local(&self) -> bool {
         matches!(self.0, Backend::Files(_))
+    }
+
+    /// Fails if callers' logins cannot be kept, since Redis would need a key for them.
+    pub fn check_encryption(&self) -> Result<(), StoreError> {
+        match &self.0 {
+            Backend::Files(_) => Ok(()),
+            Backend::Redis(redis) => redis.check_encryption(),
+        }
+    }
+
+    /// Encrypts values with the first key. Others may use the store meanwhile. Files stay as they are.
+    pub async fn rekey(&self, rekeying: Rekeying) -> Result<Rekeyed, StoreError> {
+        match &self.0 {
+            Backend::Files(_) => Ok(Rekeyed::default()),
+            Backend::Redis(redis) => Box::pin(redis.rekey(rekeying)).await,
+        }
     }
 
     /// The value, if there is one.
@@ -129,7 +170,8 @@ impl Store {
         values
     }
 
-    /// Replaces the value. As a file, only its owner can read it.
+    /// Replaces the value. As a file, only its owner can read it. In Redis a secret is encrypted, and
+    /// does not replace one whose key we lack.
     pub async fn put(&self, key: &Key, value: &[u8]) -> Result<(), StoreError> {
         match &self.0 {
             Backend::Files(files) => files.put(key, value).await,

@@ -3,7 +3,10 @@
 
 use std::{io, time::Duration};
 
-use super::{Key, Lock, Quota, ResultKey, Stamp, StoreError, Tally};
+use toolfold_wire::Json;
+
+use super::{Key, Lock, Quota, Rekeyed, Rekeying, ResultKey, Stamp, StoreError, Tally};
+use crate::config::Gateway;
 
 #[derive(Debug)]
 pub(super) struct Redis;
@@ -13,8 +16,16 @@ pub(crate) fn is_redis_url(url: &str) -> bool {
 }
 
 impl Redis {
-    pub(super) fn new(_: &str) -> Self {
+    pub(super) fn new(_: &str, _: &Gateway) -> Self {
         Self
+    }
+
+    pub(super) fn check_encryption(&self) -> Result<(), StoreError> {
+        Err(not_built())
+    }
+
+    pub(super) async fn rekey(&self, _: Rekeying) -> Result<Rekeyed, StoreError> {
+        Err(not_built())
     }
 
     pub(super) async fn get(&self, _: &Key) -> Result<Option<Vec<u8>>, StoreError> {
@@ -40,7 +51,8 @@ impl Redis {
     pub(super) async fn put_result(
         &self,
         _: &ResultKey,
-        _: [&[u8]; 2],
+        _: String,
+        _: Json,
         _: Quota,
     ) -> Result<(), StoreError> {
         Err(not_built())

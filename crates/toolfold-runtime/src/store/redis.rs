@@ -1,6 +1,6 @@
 //! The store in Redis or Valkey, for replicas on several machines.
 //!
-//! A value is a hash of its bytes and a random stamp, under `toolfold:1:<shelf>:<path>`.
+//! A value is a hash of its bytes, encrypted if they are secret, and a random stamp, under `toolfold:1:<shelf>:<path>`.
 
 use std::{
     collections::HashMap,
@@ -22,7 +22,11 @@ use tokio::{
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use toolfold_wire::random_token;
 
-use super::{Key, LOCK_POLL, LOCK_TIMEOUT, Lock, Shelf, Stamp, StoreError, Tally};
+use super::{
+    Key, LOCK_POLL, LOCK_TIMEOUT, Lock, Shelf, Stamp, StoreError, Tally,
+    cipher::{Cipher, CipherError, Secrecy},
+};
+use crate::config::Gateway;
 
 /// Its number changes with the layout of the keys.
 pub(super) const NAMESPACE: &str = "toolfold:1";
@@ -43,6 +47,7 @@ const EXPIRE_OWN: &str =
 
 pub(super) struct Redis {
     url: String,
+    pub(super) cipher: Arc<Cipher>,
     link: Arc<Mutex<Link>>,
     /// The last known values of [`Shelf::Safeguard`], by name.
     safeguards: Mutex<HashMap<String, Vec<u8>>>,
@@ -68,13 +73,18 @@ pub(crate) fn is_redis_url(url: &str) -> bool {
 
 impl Redis {
     /// Connects at first use.
-    pub(super) fn new(url: &str) -> Self {
+    pub(super) fn new(url: &str, settings: &Gateway) -> Self {
         Self {
             url: url.to_owned(),
+            cipher: Arc::new(Cipher::new(settings)),
             link: Arc::default(),
             safeguards: Mutex::default(),
             locks: TaskTracker::new(),
         }
+    }
+
+    pub(super) fn check_encryption(&self) -> Result<(), StoreError> {
+        if self.cipher.has_key() { Ok(()) } else { Err(failed(CipherError::NoKey)) }
     }
 
     pub(super) async fn get(&self, key: &Key) -> Result<Option<Vec<u8>>, StoreError> {
@@ -86,10 +96,18 @@ impl Redis {
         if let Some(value) = &value {
             self.remember(key, value);
         }
-        Ok(value)
+        let opened = value.map(|it| self.cipher.open(&name(key), Secrecy::of(&key.path), it));
+        opened.transpose().map_err(failed)
     }
 
     pub(super) async fn put(&self, key: &Key, value: &[u8]) -> Result<(), StoreError> {
+        let secrecy = Secrecy::of(&key.path);
+        let value = &*self.cipher.seal(&name(key), secrecy, &[value]).map_err(failed)?;
+        if secrecy != Secrecy::Never {
+            // With a wrong key, we would replace a login that the other replicas can read.
+            let (old,): (Option<Vec<u8>>,) = self.run(pipe().hget(name(key), "value")).await?;
+            self.cipher.form_of(&old.unwrap_or_default()).map_err(failed)?;
+        }
         let stamp = random_token();
         let mut write = pipe();
         write.atomic().hset_multiple(name(key), &[("value", value), ("stamp", stamp.as_bytes())]);
@@ -202,6 +220,11 @@ impl Redis {
         })
     }
 
+    /// A connection that nothing else uses.
+    pub(super) async fn connect_apart(&self) -> Result<MultiplexedConnection, StoreError> {
+        connect(&self.url).await.map_err(failed)
+    }
+
     async fn connection(&self) -> Result<MultiplexedConnection, StoreError> {
         match &*self.link.lock() {
             Link::Unopened => {}
@@ -302,6 +325,6 @@ pub(super) fn milliseconds(time: Duration) -> u64 {
     time.as_millis().try_into().unwrap_or(u64::MAX)
 }
 
-fn failed(cause: impl fmt::Display) -> StoreError {
+pub(super) fn failed(cause: impl fmt::Display) -> StoreError {
     StoreError { place: "Redis".to_owned(), cause: io::Error::other(cause.to_string()) }
 }

@@ -16,6 +16,7 @@ pub(crate) mod list;
 pub(crate) mod log;
 pub(crate) mod login;
 pub(crate) mod logout;
+pub(crate) mod rekey;
 pub(crate) mod remove;
 pub(crate) mod report;
 pub(crate) mod schema;

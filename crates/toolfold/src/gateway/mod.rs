@@ -3,6 +3,7 @@
 mod audit;
 mod auth;
 mod callers;
+mod encryption;
 mod limits;
 mod listener;
 mod metrics;
@@ -92,6 +93,7 @@ impl Gateway {
     async fn open(engine: &Engine, options: &Options<'_>) -> anyhow::Result<Self> {
         let settings = Arc::new(engine.config().gateway.clone());
         let authenticator = Authenticator::open(engine, &settings, options).await?;
+        encryption::encrypt_clear_logins(engine.store()).await;
         let signer = sealing::signer(engine.store(), &settings).await?;
         let metrics = Arc::new(Metrics::new());
         let audit = Audit::start(settings.audit);

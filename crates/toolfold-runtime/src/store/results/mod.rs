@@ -59,9 +59,7 @@ impl Store {
                 };
                 files.results().on_blocking_thread(put).await
             }
-            Backend::Redis(redis) => {
-                redis.put_result(key, [heading.as_bytes(), body.text().as_bytes()], quota).await
-            }
+            Backend::Redis(redis) => redis.put_result(key, heading, body, quota).await,
         }
     }
 

@@ -3,12 +3,16 @@
 use std::io;
 
 use redis::pipe;
-use toolfold_wire::capacity::capacity_for;
+use toolfold_wire::{Json, capacity::capacity_for};
 
 use super::{LIFETIME, Quota, ResultKey, charge};
-use crate::store::{
-    StoreError,
-    redis::{NAMESPACE, Redis, milliseconds},
+use crate::{
+    blocking::off_thread,
+    store::{
+        StoreError,
+        cipher::Secrecy,
+        redis::{NAMESPACE, Redis, failed, milliseconds},
+    },
 };
 
 /// All requests share one connection, so a large value goes in pieces that hold none of them up.
@@ -17,15 +21,45 @@ const PIECE_BYTES: usize = 1 << 20;
 const RESERVE: &str = include_str!("reserve.lua");
 
 impl Redis {
-    /// Nobody knows the id until this returns, so the value need not appear all at once.
     pub(in crate::store) async fn put_result(
         &self,
         key: &ResultKey,
+        heading: String,
+        body: Json,
+        quota: Quota,
+    ) -> Result<(), StoreError> {
+        let needed = charge((heading.len() + body.text().len()) as u64);
+        if !self.cipher.has_key() {
+            let parts = [heading.as_bytes(), body.text().as_bytes()];
+            return self.write_pieces(key, parts, needed, quota).await;
+        }
+        let (cipher, name) = (self.cipher.clone(), name(key));
+        let seal = move || {
+            cipher.seal(&name, Secrecy::IfKeyed, &[heading.as_bytes(), body.text().as_bytes()])
+        };
+        let sealed = off_thread(seal).await.map_err(failed)?;
+        self.write_pieces(key, [&[], &sealed], needed, quota).await
+    }
+
+    pub(in crate::store) async fn get_result(
+        &self,
+        key: &ResultKey,
+    ) -> Result<Option<Vec<u8>>, StoreError> {
+        let (cipher, name) = (self.cipher.clone(), name(key));
+        let Some(stored) = self.read_pieces(&name).await? else { return Ok(None) };
+        let opened = off_thread(move || cipher.open(&name, Secrecy::IfKeyed, stored)).await;
+        opened.map(Some).map_err(failed)
+    }
+
+    /// Nobody knows the id until this returns, so the value need not appear all at once.
+    async fn write_pieces(
+        &self,
+        key: &ResultKey,
         parts: [&[u8]; 2],
+        needed: u64,
         quota: Quota,
     ) -> Result<(), StoreError> {
         let (name, lifetime) = (name(key), milliseconds(LIFETIME));
-        let needed = charge(parts.iter().map(|part| part.len() as u64).sum());
         let mut write = pipe();
         let limits = (needed, quota.share, quota.total, lifetime);
         write.cmd("EVAL").arg((RESERVE, 0, prefix(), &key.owner, &key.id, limits)).ignore();
@@ -46,16 +80,12 @@ impl Redis {
         Ok(())
     }
 
-    pub(in crate::store) async fn get_result(
-        &self,
-        key: &ResultKey,
-    ) -> Result<Option<Vec<u8>>, StoreError> {
-        let name = name(key);
+    async fn read_pieces(&self, name: &str) -> Result<Option<Vec<u8>>, StoreError> {
         let mut value = Vec::new();
         loop {
             let (start, end) = (value.len(), value.len() + PIECE_BYTES - 1);
             let mut read = pipe();
-            read.atomic().strlen(&name).getrange(&name, start.cast_signed(), end.cast_signed());
+            read.atomic().strlen(name).getrange(name, start.cast_signed(), end.cast_signed());
             let (length, piece): (usize, Vec<u8>) = self.run(&read).await?;
             if piece.is_empty() {
                 return Ok(None);

@@ -9,7 +9,7 @@ mod neighbours;
 mod oidc;
 mod operation;
 #[cfg(all(unix, feature = "replica-tests"))]
-mod replicas;
+pub(crate) mod replicas;
 mod results;
 mod roots;
 #[cfg(feature = "scripts")]

@@ -43,7 +43,7 @@ struct Server {
     held: Mutex<Vec<HttpExchange>>,
 }
 
-struct Daemon(Child);
+pub(crate) struct Daemon(Child);
 
 impl Fleet {
     fn start(settings: Value) -> Self {
@@ -342,7 +342,11 @@ fn a_redis_that_comes_back_empty_approves_nothing_and_ends_no_session() {
     assert_eq!(late.listing(&fleet.token).send().status, 401);
 }
 
-fn rig_with_redis() -> (Rig, Daemon) {
+pub(crate) fn start_and_stop_gateway(rig: &Rig) {
+    Gateway::start(rig);
+}
+
+pub(crate) fn rig_with_redis() -> (Rig, Daemon) {
     let (mut rig, port) = (Rig::new(), free_port());
     rig.config["store"] = json!(format!("redis://127.0.0.1:{port}"));
     let redis = Daemon::redis(&rig, port);

@@ -1,6 +1,8 @@
 //! OAuth for upstreams. The rig sets `TOOLFOLD_HOME`, under which no keyring is ever used.
 
 mod discovery;
+#[cfg(all(unix, feature = "replica-tests"))]
+mod encryption;
 mod flows;
 #[cfg(unix)]
 mod interruptions;
