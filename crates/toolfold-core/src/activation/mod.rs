@@ -29,6 +29,9 @@ const MAX_CORRECTED_NAMES: usize = 8;
 /// Room for why a server is down, the end of its log, and what to do.
 const TROUBLE_ROOM: usize = 900;
 
+/// Nothing is remembered between activations, so a page alone is one of the list of groups.
+const PAGE_ALONE: &str = "There is no such page. Repeat the same query, group or tools with page.";
+
 /// What the runtime knows that the catalog does not.
 #[derive(Debug, Default)]
 pub struct ActivationContext {
@@ -77,7 +80,14 @@ impl Catalog {
         }
         draft.complete(&shortened);
         let is_by_name = query.is_none() && groups.is_empty();
-        let mut reply = draft.finish(refused && is_by_name && tools.is_empty());
+        let is_bare = is_by_name && tools.is_empty();
+        let mut reply = match draft.finish(refused && is_bare) {
+            Ok(reply) => reply,
+            Err(_) if is_bare && !refused => ActivationReply::error(PAGE_ALONE.to_owned()),
+            Err(last) => ActivationReply::error(format!(
+                "There is no such page. The last one is page:{last}."
+            )),
+        };
         // A model that knows names has had them from a reply that said how tools are run.
         if is_by_name && !reply.call_tools.contains(&OwnTool::CallAllowed) {
             reply.call_tools.clear();
@@ -182,18 +192,12 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn finish(self, is_error: bool) -> ActivationReply {
-        let page = match self.pages.finish() {
-            Ok(page) => page,
-            Err(count) => {
-                return ActivationReply::error(format!(
-                    "There is no such page. The last one is page:{count}."
-                ));
-            }
-        };
+    /// The reply, or the number of pages if the wanted one is past them.
+    fn finish(self, is_error: bool) -> Result<ActivationReply, usize> {
+        let page = self.pages.finish()?;
         let has_tools = page.blocks.iter().any(|block| block.tool.is_some());
         let advice = if self.context.loads_tools && has_tools {
-            Some("The tools named here are loaded: call them directly.")
+            Some(ActivationReply::LOADED)
         } else {
             page.advice
         };
@@ -203,7 +207,7 @@ impl<'a> Draft<'a> {
         let needed: Vec<OwnTool> = folded.map(call_tool_for).collect();
         let call_tools = OwnTool::ALL.into_iter().filter(|it| needed.contains(it)).collect();
         let next_page = NextPage { number: page.number + 1, last: page.count };
-        ActivationReply {
+        Ok(ActivationReply {
             is_error,
             unknown: self.unknown,
             left_out: Vec::new(),
@@ -212,7 +216,7 @@ impl<'a> Draft<'a> {
             advice,
             call_tools,
             next_page: (page.number < page.count).then_some(next_page),
-        }
+        })
     }
 }
 

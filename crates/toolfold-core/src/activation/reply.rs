@@ -44,6 +44,9 @@ pub(super) struct NextPage {
 }
 
 impl ActivationReply {
+    /// Follows the names of the tools, for a front that loads them. It may list others below.
+    pub const LOADED: &str = "The tools named above are loaded: call them directly.";
+
     /// The ids that the reply makes callable, best first.
     pub fn tools(&self) -> Vec<&str> {
         self.blocks.iter().filter_map(|block| block.tool.as_deref()).collect()

@@ -149,5 +149,7 @@ fn things<'a>(wording: &'a Wording) -> impl Iterator<Item = Term> + 'a {
 fn could_be_a_thing(word: &str) -> bool {
     let is_particle = word.len() <= PARTICLE_LETTERS && word.starts_with(char::is_lowercase);
     let is_id = word.matches(char::is_numeric).nth(1).is_some();
-    !is_particle && !is_id && !word.ends_with("ed") && !word.ends_with("ly")
+    // `good` ends a phrase as an adverb does: "delete it for good".
+    let is_adverb = word.ends_with("ly") || word == "good";
+    !is_particle && !is_id && !word.ends_with("ed") && !is_adverb
 }

@@ -82,6 +82,12 @@ fn a_query_stays_small_and_names_its_overflow() {
 }
 
 #[test]
+fn a_page_without_its_query_is_told_to_repeat_it() {
+    let reply = activate(&tracker(&Rules::default()), json!({ "page": 2 }));
+    assert!(reply.is_error && reply.text().contains("Repeat the same query"), "{}", reply.text());
+}
+
+#[test]
 fn a_large_best_match_keeps_its_fields_and_is_marked() {
     let field = |n| {
         (format!("f{n}"), json!({ "type": "integer", "description": "Many words. ".repeat(60) }))
@@ -270,7 +276,7 @@ fn a_front_that_loads_real_tools_gets_only_their_names() {
     let context = ActivationContext { loads_tools: true, ..ActivationContext::default() };
     assert_eq!(
         activate_in(&tracker(&Rules::default()), json!({ "tools": "get_ticket" }), &context).text(),
-        "tracker__get_ticket\nThe tools named here are loaded: call them directly."
+        "tracker__get_ticket\nThe tools named above are loaded: call them directly."
     );
 }
 
