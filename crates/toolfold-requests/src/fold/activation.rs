@@ -1,6 +1,6 @@
 //! The result of the activate tool.
 
-use toolfold_core::{Activation, ActivationContext, Tool};
+use toolfold_core::{Activation, ActivationContext, ActivationReply, Tool};
 
 use super::{Fold, receipt, ungrouped};
 use crate::{
@@ -10,7 +10,9 @@ use crate::{
 };
 
 /// Half of what Chat takes in a request, so that one activation never crowds out the last.
-const MAX_LOADED: usize = 64;
+pub(super) const MAX_LOADED: usize = 64;
+/// It points to the receipt alone, from which a rewrite may have to withdraw a tool.
+const CALL_DIRECTLY: &str = "Call the loaded tools directly.";
 const QUOTES_RECEIPT: &str =
     "Do not repeat an earlier result. Say in a few words what you want to do.";
 
@@ -39,7 +41,7 @@ impl Fold {
             .filter(|tool| self.ids.contains_key(tool.name()))
             .partition(|tool| tool.is_pinned() || allowance.take(&declare(Api::Chat, tool)));
         reply.retain_tools(|_| false);
-        let mut lines = vec![reply.text()];
+        let mut lines = vec![reply.text().replace(ActivationReply::LOADED, CALL_DIRECTLY)];
         lines.extend((!left_out.is_empty()).then(|| NOT_LOADED.to_owned()));
         lines.extend(left_out.iter().map(|tool| self.catalog.signature(tool)));
         let labels = loaded.iter().map(|tool| receipt::label(tool.name())).collect();
@@ -48,6 +50,7 @@ impl Fold {
 
     /// Names tools by their ids, and a group that only a restored advertisement has by its tools.
     fn in_terms_of_catalog(&self, mut activation: Activation) -> Activation {
+        self.rejoin_names(&mut activation.tools);
         for name in &mut activation.groups {
             if let Some(topic) = ungrouped::topic(&self.catalog, name) {
                 *name = topic.name().to_owned();
@@ -75,6 +78,20 @@ impl Fold {
         activation
     }
 
+    /// Arguments are read leniently, which parts a name at its commas and trims it.
+    fn rejoin_names(&self, names: &mut Vec<String>) {
+        let asked = names.clone();
+        for whole in self.catalog.tools().map(Tool::name) {
+            let parts = whole.split([',', '\n']).map(str::trim).filter(|part| !part.is_empty());
+            let parts: Vec<&str> = parts.collect();
+            let is_parted = !parts.is_empty() && parts != [whole];
+            if is_parted && asked.windows(parts.len()).any(|run| run == parts) {
+                names.retain(|name| self.ids.contains_key(name) || !parts.contains(&name.as_str()));
+                names.push(whole.to_owned());
+            }
+        }
+    }
+
     /// The catalog speaks of tools by id, but the model must call them by their own names.
     fn with_own_names(&self, text: &str) -> String {
         let mut named = String::with_capacity(text.len());
@@ -93,6 +110,6 @@ impl Fold {
     }
 }
 
-fn is_in_name(c: char) -> bool {
+pub(super) fn is_in_name(c: char) -> bool {
     c.is_alphanumeric() || "_-./".contains(c)
 }

@@ -17,6 +17,17 @@ pub enum FoldError {
     /// Two tools have this name, in the fold or in a request.
     #[error("two tools are named {}; {}", clean_line(.0, SHOWN_NAME_CHARS), remedy_for_duplicate(.0))]
     DuplicateTool(String),
+    /// Two groups have a tool of one name.
+    #[error(
+        "two tools are named {}, in the groups {} and {}; {}",
+        clean_line(.name, SHOWN_NAME_CHARS), .groups[0], .groups[1], remedy_for_duplicate(.name)
+    )]
+    SharedName {
+        /// That of the tools.
+        name: String,
+        /// Those of their groups.
+        groups: [String; 2],
+    },
     /// A definition is past the limits, or is no definition.
     #[error("cannot fold {0}")]
     Schema(String),
@@ -35,7 +46,7 @@ impl FoldError {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Invalid(_) => "invalid",
-            Self::DuplicateTool(_) => "duplicate_tool",
+            Self::DuplicateTool(_) | Self::SharedName { .. } => "duplicate_tool",
             Self::Schema(_) => "schema",
             Self::Body(_) | Self::HeldHistory(_) => "body",
         }

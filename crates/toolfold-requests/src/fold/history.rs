@@ -1,6 +1,8 @@
 //! Reads from a request's history which tools the model has loaded and used.
 
-use toolfold_core::ACTIVATE_TOOL;
+use std::collections::HashSet;
+
+use toolfold_core::{ACTIVATE_TOOL, Activation};
 use toolfold_json::{Json, Object};
 
 use super::{receipt, reply_filter::CALL_MARK};
@@ -18,7 +20,7 @@ pub(super) struct Event {
 
 pub(super) enum Kind {
     /// The result of a call to the activate tool, with the labels on its receipt.
-    Activation { call_id: String, labels: Vec<String> },
+    Activation { call_id: String, labels: Vec<String>, content: Json },
     /// The result of a call to this other tool.
     Use(String),
     /// The request itself already loads this tool here.
@@ -60,6 +62,35 @@ pub(super) fn events(api: Api, messages: &[Object]) -> Vec<Event> {
     events
 }
 
+/// Takes off each receipt the tools that the request does not declare, since the agent may hide
+/// any in any step. Returns whether there were some.
+pub(super) fn withdraw_undeclared(
+    messages: &mut [Object],
+    events: &[Event],
+    declared: &[Option<String>],
+) -> bool {
+    let in_history = events.iter().filter_map(|event| match &event.kind {
+        Kind::Load(name) => Some(name),
+        _ => None,
+    });
+    let declared = declared.iter().flatten().chain(in_history);
+    let declared: HashSet<String> = declared.map(|name| receipt::label(name)).collect();
+    let mut has_changed = false;
+    for event in events {
+        if let Kind::Activation { labels, content, .. } = &event.kind
+            && !labels.iter().all(|label| declared.contains(label))
+            && let Some(corrected) = receipt::withdraw(content.text(), |it| declared.contains(it))
+            && let message = &mut messages[event.message]
+            && let Ok(edited) =
+                Object::parse(message.text().text().replace(content.text(), &corrected))
+        {
+            *message = edited;
+            has_changed = true;
+        }
+    }
+    has_changed
+}
+
 /// Gemini may give no ids, and then pairs by name and order.
 fn answers(result: &Returned, call: &Invocation) -> bool {
     match &result.name {
@@ -72,13 +103,23 @@ fn answers(result: &Returned, call: &Invocation) -> bool {
 }
 
 fn read_result(call: Option<Invocation>, result: Returned) -> Option<Kind> {
-    let is_proven = match call {
-        Some(call) if call.name != ACTIVATE_TOOL => return Some(Kind::Use(call.name)),
+    let is_proven = match &call {
+        Some(call) if call.name != ACTIVATE_TOOL => return Some(Kind::Use(call.name.clone())),
         Some(call) if receipt::is_quoted_in(&call.arguments) => return None,
         Some(_) => true,
         None => result.id.starts_with(CALL_MARK),
     };
-    let labels = receipt::read(result.content.as_ref().map(Json::text)?)?;
-    let labels = labels.into_iter().map(str::to_owned).collect();
-    Some(if is_proven { Kind::Activation { call_id: result.id, labels } } else { Kind::Unproven })
+    let content = result.content?;
+    let labels = receipt::read(content.text())?.into_iter().map(str::to_owned).collect();
+    // A framework that cannot parse arguments replays the call without them, and quotes them in its
+    // error. Only the real arguments could show that a receipt within prose is no such quotation.
+    if receipt::follows_prose(content.text()) && !call.as_ref().is_some_and(asks_for_tools) {
+        return None;
+    }
+    let call_id = result.id;
+    Some(if is_proven { Kind::Activation { call_id, labels, content } } else { Kind::Unproven })
+}
+
+fn asks_for_tools(call: &Invocation) -> bool {
+    Activation::from_json(&call.arguments).is_ok_and(|asked| asked != Activation::default())
 }

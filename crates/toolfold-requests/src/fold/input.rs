@@ -1,7 +1,7 @@
 //! From an author's tools and options to a catalog.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap},
     sync::Arc,
 };
 
@@ -19,11 +19,15 @@ use crate::{Method, json::Members};
 const SCHEMA_MEMBERS: [&str; 4] =
     ["input_schema", "parameters", "parametersJsonSchema", "parameters_json_schema"];
 
+/// What a server without a name is called. Further ones get a number.
+const UNNAMED_SERVER: &str = "server";
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(super) struct Settings {
     pin: Option<Vec<String>>,
     groups: Option<BTreeMap<String, Box<RawValue>>>,
+    pub(super) allow_unmatched: Option<bool>,
     pub(super) saved: Option<String>,
     pub(super) method: Option<Method>,
     pub(super) token_budget: Option<usize>,
@@ -36,6 +40,9 @@ struct Written<Member> {
     summary: Option<String>,
     keywords: Option<Vec<String>>,
     instructions: Option<String>,
+    /// Whether its key only tells it from other servers, and would say nothing to a model.
+    #[serde(default)]
+    unnamed: bool,
     tools: Vec<Member>,
 }
 
@@ -48,9 +55,9 @@ impl Settings {
         Ok(settings)
     }
 
-    fn rules(&self) -> Result<Rules, FoldError> {
+    pub(super) fn rules(&self) -> Result<Rules, FoldError> {
         let groups = self.groups.iter().flatten().map(|(name, text)| {
-            let Written { summary, keywords, instructions, tools } =
+            let Written { summary, keywords, instructions, tools, .. } =
                 Written::read(name, text.get())?;
             let (name, keywords) = (name.clone(), keywords.unwrap_or_default());
             Ok(DeclaredGroup { name, summary, keywords, instructions, tools, ..Default::default() })
@@ -76,22 +83,27 @@ impl<Member: DeserializeOwned> Written<Member> {
             summary: None,
             keywords: None,
             instructions: None,
+            unnamed: false,
             tools: decode(&subject, text)?,
         })
     }
 }
 
 /// Each of the author's groups is prepared as a server, so that a large one gets topics of its own.
-pub(super) fn catalog(tools: &str, settings: &Settings) -> Result<Catalog, FoldError> {
-    let shared = settings.rules()?;
-    let mut names = HashSet::from([ACTIVATE_TOOL.to_owned()]);
+/// The definitions of the ungrouped tools come with the catalog.
+pub(super) fn catalog(
+    tools: &str,
+    shared: &Rules,
+) -> Result<(Catalog, Vec<Box<RawValue>>), FoldError> {
+    let mut ungrouped_tools = Vec::new();
+    let mut owners = HashMap::new();
     let mut servers: Vec<Arc<Server>> = Vec::new();
     for (name, group) in groups(tools)? {
         let mut listing = Listing { instructions: group.instructions, ..Listing::default() };
         for tool in group.tools {
-            let (name, definition) = definition(tool);
-            if let Some(name) = name.filter(|name| !names.insert(name.clone())) {
-                return Err(FoldError::DuplicateTool(name));
+            let (tool_name, definition) = definition(tool);
+            if let Some(tool_name) = tool_name {
+                claim_name(&mut owners, tool_name, &name)?;
             }
             listing.tools.push(definition);
         }
@@ -102,11 +114,29 @@ pub(super) fn catalog(tools: &str, settings: &Settings) -> Result<Catalog, FoldE
             return Err(FoldError::Schema(warning.trim_start_matches("skipped ").to_owned()));
         }
         servers.push(Arc::new(server));
+        if name == ungrouped::NAME {
+            ungrouped_tools = listing.tools;
+        }
     }
-    Ok(Catalog::new(servers))
+    Ok((Catalog::new(servers), ungrouped_tools))
 }
 
-/// By their tidied names. Keys that are tidied alike are one group.
+/// `owners` has the group of each tool so far.
+fn claim_name(
+    owners: &mut HashMap<String, String>,
+    name: String,
+    group: &str,
+) -> Result<(), FoldError> {
+    match owners.insert(name.clone(), group.to_owned()) {
+        None if name != ACTIVATE_TOOL => Ok(()),
+        Some(other) if other != group => {
+            Err(FoldError::SharedName { name, groups: [other, group.to_owned()] })
+        }
+        _ => Err(FoldError::DuplicateTool(name)),
+    }
+}
+
+/// Those that have tools, by their tidied names. Keys that are tidied alike are one group.
 fn groups(tools: &str) -> Result<BTreeMap<String, Written<Box<RawValue>>>, FoldError> {
     let invalid =
         |error| FoldError::Invalid(format!("the tools must be a list, or lists by group: {error}"));
@@ -117,15 +147,24 @@ fn groups(tools: &str) -> Result<BTreeMap<String, Written<Box<RawValue>>>, FoldE
         other => Object::parse(other).map_err(invalid)?,
     };
     let mut groups: BTreeMap<String, Written<_>> = BTreeMap::new();
+    let mut unnamed = Vec::new();
     for (key, text) in by_key.iter() {
         let name = if key.is_empty() { ungrouped::NAME.to_owned() } else { local_server_name(key) };
         let mut group = Written::read(&name, text.text())?;
         match groups.get_mut(&name) {
+            _ if group.tools.is_empty() => {}
+            _ if group.unnamed => unnamed.push(group),
             Some(namesake) => namesake.tools.append(&mut group.tools),
             None => groups.extend([(name, group)]),
         }
     }
-    if groups.is_empty() { self::groups("[]") } else { Ok(groups) }
+    // The place of the ungrouped tools comes first, since its topics have the shortest names.
+    let numbered = (2..).map(|number| format!("{UNNAMED_SERVER}{number}"));
+    let names = [ungrouped::NAME, UNNAMED_SERVER].map(str::to_owned).into_iter().chain(numbered);
+    let free = names.filter(|name| !groups.contains_key(name));
+    let named: Vec<_> = unnamed.into_iter().zip(free).map(|(group, name)| (name, group)).collect();
+    groups.extend(named);
+    Ok(groups)
 }
 
 /// A tool of any API as MCP would define it, and its name. The catalog judges what is no tool.

@@ -13,6 +13,7 @@ mod reply_filter;
 mod rewrite;
 mod saved;
 mod ungrouped;
+mod unmatched;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -52,6 +53,7 @@ pub struct Fold {
     ids: HashMap<String, String>,
     /// The names of the tools that are hidden until they are loaded.
     folded: Arc<HashSet<String>>,
+    unmatched: Vec<String>,
     method: Method,
     token_budget: usize,
 }
@@ -61,23 +63,31 @@ impl Fold {
     ///
     /// `tools` is a list of definitions, in MCP's shape or that of any of the APIs, or an object of
     /// groups: each a list, or `{summary, keywords, instructions, tools}`. The key `""` is for tools of no group.
+    /// With `"unnamed": true`, a group is a server that is kept apart but whose key is not shown.
     ///
     /// | Option | Meaning |
     /// |---|---|
     /// | `pin` | Names or globs of tools that are always shown |
     /// | `groups` | Further groups in the same form, whose `tools` are names or globs |
+    /// | `allowUnmatched` | Whether those names and globs may match no tool, for tools that vary |
     /// | `saved` | What [`Self::save`] gave |
     /// | `method` | `native`, the default where the API has it, or `append` |
     /// | `tokenBudget` | About how many tokens of tools one activation loads; a search loads an eighth |
     ///
     /// # Errors
-    /// If either has another shape, two tools share a name, or a definition is past the limits.
+    /// If either has another shape, two tools share a name, a definition is past the limits, or a
+    /// name or glob matches no tool.
     pub fn new(tools: &str, options: &str) -> Result<Self, FoldError> {
         let settings = Settings::read(options)?;
-        let catalog = input::catalog(tools, &settings)?;
+        let rules = settings.rules()?;
+        let (catalog, ungrouped_tools) = input::catalog(tools, &rules)?;
+        let unmatched = unmatched::find(&catalog, &rules);
+        if !unmatched.is_empty() && settings.allow_unmatched != Some(true) {
+            return Err(FoldError::Invalid(unmatched.join("; ")));
+        }
         let advertised = match &settings.saved {
             Some(text) => Advertised::restore(text)?,
-            None => Advertised::of(&catalog),
+            None => Advertised::of(&catalog, ungrouped_tools),
         };
         let ids = catalog.tools().map(|tool| (tool.name().to_owned(), tool.id().to_owned()));
         let folded = catalog.tools().filter(|tool| !tool.is_pinned());
@@ -85,6 +95,7 @@ impl Fold {
             advertised,
             ids: ids.collect(),
             folded: Arc::new(folded.map(|tool| tool.name().to_owned()).collect()),
+            unmatched,
             method: settings.method.unwrap_or(Method::Native),
             token_budget: settings.token_budget.unwrap_or(DEFAULT_TOKEN_BUDGET),
             catalog,
@@ -110,6 +121,11 @@ impl Fold {
     /// The names of the tools that are hidden until they are loaded: all but the pinned ones.
     pub fn folded(&self) -> Vec<&str> {
         self.catalog.tools().filter(|tool| !tool.is_pinned()).map(Tool::name).collect()
+    }
+
+    /// A sentence on each name or glob that the option `allowUnmatched` has let pass.
+    pub fn unmatched(&self) -> &[String] {
+        &self.unmatched
     }
 
     /// The names of the best `limit` matches among the tools that are not pinned, best first.

@@ -85,6 +85,7 @@ impl Fold {
         let mut messages = messages(api, request)?;
         let events = history::events(api, &messages);
         let is_held = check_held_history(api, request, place, replies, &messages, &events)?;
+        let has_withdrawn = history::withdraw_undeclared(&mut messages, &events, &names);
         let folded = names.into_iter().map(|name| name.filter(|name| self.folded.contains(name)));
         let mut loads = Loads::new(place, folded.zip(declarations));
         self.check_declared(&loads, &events)?;
@@ -112,7 +113,7 @@ impl Fold {
         if api == Api::Responses {
             messages.iter_mut().for_each(unmark);
         }
-        if !messages.is_empty() && (has_loaded || api == Api::Responses) {
+        if !messages.is_empty() && (has_loaded || has_withdrawn || api == Api::Responses) {
             request.set(dialect.history_member(), messages.to_json());
         }
         entries.extend(dialect.tool_entries(tools::arrange(loads.into_placed())));

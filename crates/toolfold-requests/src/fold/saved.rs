@@ -1,12 +1,17 @@
 //! What the model is shown before any activation, in the form that an author keeps.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use toolfold_core::{Catalog, Tool};
 use toolfold_json::Object;
 
-use super::{FoldError, ungrouped};
+use super::{
+    FoldError,
+    activation::{MAX_LOADED, is_in_name},
+    ungrouped,
+};
 use crate::json::{Members, Verbatim, object};
 
 /// Raised whenever a text written by this code would be misread by older code.
@@ -18,33 +23,29 @@ pub(super) struct Advertised {
     version: u64,
     pub(super) tool: Verbatim,
     pub(super) advertisement: String,
-    /// The tools of each group, so that its name still works when groups are derived differently.
+    /// What each advertised group loads, so that its name still works when groups are derived differently.
     pub(super) groups: BTreeMap<String, Vec<String>>,
 }
 
 impl Advertised {
-    pub(super) fn of(catalog: &Catalog) -> Self {
+    pub(super) fn of(catalog: &Catalog, ungrouped_tools: Vec<Box<RawValue>>) -> Self {
         let whole = Object::parse(catalog.activate_tool_for_agents()).unwrap_or_default();
         let general = catalog.advertisement();
-        let advertisement = ungrouped::advertise(catalog, &general);
+        let loose = ungrouped::summarise_loose(catalog, ungrouped_tools);
+        let advertisement = ungrouped::advertise(catalog, &general, &loose);
         let tool = object! {
             "name": whole.text_at("name"),
             "description": whole.text_at("description").replacen(&general, &advertisement, 1),
             "inputSchema": whole.object_at("inputSchema"),
         };
-        let groups = catalog.groups().iter().map(|group| {
-            let names = catalog.tools_under(group).into_iter().map(Tool::name);
-            (
-                ungrouped::short_name(catalog, group.name()).to_owned(),
-                names.map(str::to_owned).collect(),
-            )
+        let words: HashSet<&str> = advertisement.split(|c| !is_in_name(c)).collect();
+        let groups = catalog.groups().iter().filter_map(|group| {
+            let name = words.get(ungrouped::short_name(catalog, group.name()))?;
+            let tools = catalog.tools_under(group).into_iter().take(MAX_LOADED);
+            Some(((*name).to_owned(), tools.map(Tool::name).map(str::to_owned).collect()))
         });
-        Self {
-            version: VERSION,
-            tool: Verbatim(tool.text()),
-            advertisement,
-            groups: groups.collect(),
-        }
+        let groups = groups.collect();
+        Self { version: VERSION, tool: Verbatim(tool.text()), advertisement, groups }
     }
 
     pub(super) fn restore(text: &str) -> Result<Self, FoldError> {

@@ -85,7 +85,7 @@ impl Loads {
     pub(super) fn follow(&mut self, events: &[Event], retention: Retention) {
         for event in events {
             let (call_id, tools) = match &event.kind {
-                Kind::Activation { call_id, labels } => {
+                Kind::Activation { call_id, labels, .. } => {
                     self.last_activation = self.clock;
                     let load = |label: &String| {
                         let is_repeated = retention == Retention::Partial;

@@ -37,6 +37,52 @@ fn sixty_functions_and_three_hundred_tools_are_named_by_topic_within_320_tokens(
     }
 }
 
+fn few_functions() -> Vec<Value> {
+    vec![
+        tool("get_weather", "Get the weather of a city."),
+        tool("send_email", "Send an email."),
+        tool("issue_voucher", "Issue a voucher."),
+    ]
+}
+
+#[test]
+fn a_few_functions_are_hinted_at_beside_three_hundred_tools_in_their_list_or_an_unnamed_server() {
+    let many = tools_for(&Vec::from_iter(MORE_THINGS.split(' ').skip(1)));
+    let unnamed = |tools: &[Value]| json!({ "unnamed": true, "tools": tools });
+    let (some, others) = many.split_at(150);
+    let cases = [
+        json!([few_functions(), many.clone()].concat()),
+        json!({ "npx private": unnamed(&many), "": few_functions() }),
+        json!({ "npx private": unnamed(some), "2": unnamed(others), "": few_functions() }),
+    ];
+    for tools in cases {
+        let fold = fold_of(tools, json!({}));
+        let text = fold.advertisement();
+        assert!(["weather", "email", "voucher"].iter().all(|it| text.contains(it)), "{text}");
+        assert!(!text.contains("private") && fold.folded().len() == many.len() + 3, "{text}");
+        let tokens = tiktoken_rs::o200k_base_singleton().encode_ordinary(&fold.tool_for(Api::Chat));
+        assert!(tokens.len() <= 320, "{} tokens: {text}", tokens.len());
+    }
+    let alone = fold_of(json!({ "1": unnamed(&many) }), json!({}));
+    assert_eq!(alone.tool(), fold_of(many, json!({})).tool());
+}
+
+#[test]
+fn no_group_is_advertised_without_tools() {
+    for tools in [json!([]), json!({}), json!({ "shop": [] })] {
+        let fold = fold_of(tools, json!({}));
+        assert_eq!(fold.advertisement(), "");
+        assert!(activate(&fold, json!({ "query": "order" })).starts_with(&receipt("")));
+    }
+}
+
+#[test]
+fn a_name_with_commas_is_loaded_by_name() {
+    let fold = fold_of(["a, b", "a", "c"].map(|name| tool(name, "Does it.")), json!({}));
+    let result = activate(&fold, json!({ "tools": ["c", "a, b"] }));
+    assert_eq!(result, format!("{}\nCall the loaded tools directly.", receipt("c, a, a%2C%20b")));
+}
+
 #[test]
 fn tools_in_the_shape_of_any_api_give_the_same_fold() {
     let expected = fold_of(functions(), json!({}));
@@ -57,7 +103,6 @@ fn an_authors_groups_and_summaries_are_advertised_and_can_be_loaded() {
     });
     let groups = json!({
         "returns": { "summary": "Give money back", "tools": ["get_refund", "create_ref*"] },
-        "absent": ["no_such_tool"],
     });
     let fold = fold_of(tools, json!({ "groups": groups, "pin": null }));
     assert!(fold.advertisement().starts_with("our-shop: Everything we sell\n"));

@@ -99,12 +99,22 @@ fn on_anthropic_a_result_becomes_references_and_its_text_follows_all_results() {
 }
 
 #[test]
-fn a_tool_that_the_agent_no_longer_declares_is_not_loaded() {
+fn a_tool_that_the_request_does_not_declare_is_not_loaded_and_the_model_is_told() {
+    let correction = "Loaded tools [get_ticket]. Not available now, so do not call: get_order.";
     for api in Api::ALL {
         let mut agent = Agent::new(api);
-        agent.load("get_order,get_ticket");
         agent.tools.retain(|tool| !tool.to_string().contains("get_order"));
+        agent.load("get_order,get_ticket");
         assert_eq!(agent.shown(), ["get_ticket"]);
+        let earlier = agent.request();
+        let text = earlier.to_string();
+        assert_eq!(text.matches(correction).count(), 1, "{text}");
+        assert_eq!(agent.fold.rewrite(api, &text).unwrap(), text);
+
+        agent.load("get_order");
+        let later = agent.request();
+        assert!(later.to_string().contains("Loaded tools []. Not available now"), "{later}");
+        assert!(toolfold_mock_model::prompt::continues(api, &earlier, &later));
     }
 }
 

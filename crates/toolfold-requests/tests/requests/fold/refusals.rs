@@ -11,7 +11,22 @@ fn bad_tools_and_options_are_refused_by_kind_with_their_cause() {
     let deep = format!(r#"[{{"name":"a","parameters":{deep}}}]"#);
     let large = json!([{ "name": "a", "description": "x".repeat(5 << 20) }]).to_string();
     let cases = [
-        (r#"{"x":[{"name":"a"}],"y":[{"name":"a"}]}"#, "{}", "duplicate_tool", "named a;"),
+        (
+            r#"{"x":[{"name":"a"}],"y":[{"name":"a"}]}"#,
+            "{}",
+            "duplicate_tool",
+            "named a, in the groups x and y;",
+        ),
+        (r#"[{"name":"a"},{"name":"a"}]"#, "{}", "duplicate_tool", "named a;"),
+        (r#"[{"name":"a"}]"#, r#"{"pin":["a","b*"]}"#, "invalid", r#"pin "b*" matches no tool"#),
+        (r#"{"x":[{"name":"a"}]}"#, r#"{"pin":["x"]}"#, "invalid", r#"whose tools are "x__*""#),
+        (
+            r#"[{"name":"a"}]"#,
+            r#"{"groups":{"g":["a","b"]}}"#,
+            "invalid",
+            r#""b" in the group "g""#,
+        ),
+        (r#"[{"name":"a"}]"#, r#"{"groups":{"g":[]}}"#, "invalid", "lists no tool"),
         (r#"[{"name":"activate_mcp_tools"}]"#, "{}", "duplicate_tool", "the fold's own"),
         (&deep, "{}", "schema", r#"tool "a""#),
         (&large, "{}", "schema", "larger than 4 MiB"),
@@ -29,6 +44,15 @@ fn bad_tools_and_options_are_refused_by_kind_with_their_cause() {
         assert_eq!(error.kind(), kind, "{error}");
         assert!(error.to_string().contains(cause), "{error}");
     }
+}
+
+#[test]
+fn pins_match_by_group_or_respelled_and_those_that_do_not_can_be_allowed() {
+    let tools = json!({ "x": [{ "name": "a" }], "y": [{ "name": "b.c" }, { "name": "d" }] });
+    let options = json!({ "pin": ["x__*", "b_c", "e"], "allowUnmatched": true });
+    let fold = super::fold_of(tools, options);
+    assert_eq!(fold.folded(), ["d"]);
+    assert_eq!(fold.unmatched(), [r#"the pin "e" matches no tool"#]);
 }
 
 #[test]
