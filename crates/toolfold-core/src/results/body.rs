@@ -14,6 +14,8 @@ use super::{
 pub(super) const STRUCTURED: &str = "structuredContent";
 /// Stands between the text and a `structuredContent` that says something else.
 pub(super) const STRUCTURED_LABEL: &str = "\n\nstructuredContent:\n";
+/// In the `_meta` of a block that stands beside the data and is no part of it, such as the headers for paging.
+const ASIDE: &str = "toolfold/aside";
 
 /// A result, opened.
 pub(super) struct Body<'a> {
@@ -129,12 +131,13 @@ pub(super) fn is_json(text: &str) -> bool {
     serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
-/// A text block that is meant for the model, and its text, still quoted.
+/// A text block that is data for the model, and its text, still quoted.
 fn text_block(json: &Json) -> Option<(Object, Json)> {
     let mut block = json.as_object().filter(|it| it.string("type").as_deref() == Some("text"))?;
     let audience = block.object("annotations").and_then(|it| it.decode::<Vec<String>>("audience"));
     let quoted = block.remove("text").filter(|it| it.text().starts_with('"'))?;
-    audience.is_none_or(|it| it != ["user"]).then_some((block, quoted))
+    let is_aside = block.object("_meta").is_some_and(|meta| meta.decode(ASIDE) == Some(true));
+    (audience.is_none_or(|it| it != ["user"]) && !is_aside).then_some((block, quoted))
 }
 
 /// The same for any JSON with the same strings, numbers and booleans, whatever they are named.

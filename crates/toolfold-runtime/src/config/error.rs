@@ -39,6 +39,8 @@ pub enum EntryError {
     /// The key that holds it.
     #[error("its `{0}` is not a valid http:// or https:// address")]
     InvalidAddress(&'static str),
+    #[error("its header `{0}` is not valid in HTTP")]
+    InvalidHeader(String),
     /// The entry cannot be read.
     #[error("{}, {problem}", file.display())]
     Faulty { file: PathBuf, problem: Problem },

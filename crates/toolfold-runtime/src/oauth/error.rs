@@ -24,6 +24,12 @@ pub enum LoginError {
          `headers` or `credentials`"
     )]
     NoProvider,
+    /// A REST service's document names a provider on an origin that the entry does not.
+    #[error(
+        "its document names a provider of logins at {0}; if that is yours, put its address in \
+         `oauth.issuer`"
+    )]
+    ForeignProvider(String),
     /// The server's entry cannot be used.
     #[error("{0}")]
     Off(String),

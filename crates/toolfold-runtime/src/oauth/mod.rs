@@ -31,6 +31,8 @@ mod renewal;
 mod renewer;
 #[cfg(feature = "oauth")]
 mod rest;
+#[cfg(all(feature = "oauth", feature = "openapi"))]
+mod schemes;
 #[cfg(feature = "oauth")]
 mod scopes;
 #[cfg(feature = "oauth")]

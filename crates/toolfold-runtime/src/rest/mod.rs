@@ -3,9 +3,13 @@
 //! A service's OpenAPI document is its listing, and each tool's definition holds its own route. So
 //! a route is stored, refreshed and reviewed as its tool is, and a call needs no document.
 
-#[path = "no_service.rs"]
+#[cfg(feature = "openapi")]
+mod document;
+#[cfg_attr(not(feature = "openapi"), path = "no_service.rs")]
 mod service;
 
+#[cfg(all(feature = "openapi", feature = "oauth"))]
+pub(crate) use self::document::read as read_document;
 pub(crate) use self::service::{ROUTE_VERSION, endpoint, fetch_tools};
 use crate::{
     Endpoint, ServerConfig,

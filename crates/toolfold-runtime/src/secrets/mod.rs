@@ -12,8 +12,8 @@ use serde_json::{Value, value::RawValue};
 use url::Url;
 
 use self::guess::{Guess, guess, looks_random};
-pub(crate) use self::masker::MASK;
-use self::masker::{Masker, mask, searcher};
+pub(crate) use self::masker::{MASK, Masker};
+use self::masker::{mask, searcher};
 
 /// Shorter values, such as `1` or `on`, occur in any message by chance.
 const MIN_HIDDEN_BYTES: usize = 4;
@@ -136,6 +136,12 @@ impl Secrets {
     pub(crate) fn masker(&self) -> Masker {
         let suspects = self.suspects.difference(&self.identifiers).flat_map(|it| spellings(it));
         Masker::new(self.credentials.iter().cloned().chain(suspects).collect())
+    }
+
+    /// For the credentials alone. What only may be one is as likely an id that data needs.
+    #[cfg(feature = "openapi")]
+    pub(crate) fn credential_masker(&self) -> Masker {
+        Masker::new(self.credentials.clone())
     }
 
     /// The same secrets, less the suspects without which these definitions could not be used.
