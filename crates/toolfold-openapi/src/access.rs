@@ -62,7 +62,7 @@ impl Access {
     pub(crate) fn sets(&self, place: Place, key: &str) -> bool {
         match place {
             Place::Path => false,
-            Place::Header => self.headers.contains_key(key),
+            Place::Header => self.headers.keys().any(|own| same_key(own.as_str(), key)),
             Place::Query => {
                 self.base_url.iter().flat_map(Url::query_pairs).any(|(own, _)| same_key(&own, key))
             }

@@ -9,6 +9,9 @@ use crate::SkipReason;
 pub(crate) const RESERVED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
+/// Longer than any server accepts, even once it is encoded.
+const MAX_PATH_BYTES: usize = 64 << 10;
+
 /// What a path may hold as it is, besides letters and digits.
 const PATH_PUNCTUATION: &str = "/%:@!$&'()*+,;=";
 
@@ -23,7 +26,10 @@ pub(crate) struct Template {
 
 impl Template {
     pub(crate) fn parse(written: &str) -> Result<Template, SkipReason> {
-        // Others do so by a fragment, which is never sent. `{?a,b}` only repeats the parameters.
+        if written.len() > MAX_PATH_BYTES {
+            return Err(SkipReason::Malformed("its path"));
+        }
+        // A fragment only tells operations apart, and `{?a,b}` only repeats the parameters.
         let sent = written.split('#').next().unwrap_or_default().trim();
         let sent = sent.split("{?").next().unwrap_or_default();
         let (path, query) = sent.split_once('?').unwrap_or((sent, ""));

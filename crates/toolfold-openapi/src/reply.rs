@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use encoding_rs::{Encoding, UTF_8};
-use http::header::CONTENT_TYPE;
-use http::{HeaderMap, StatusCode};
+use http::header::{CONTENT_TYPE, ETAG};
+use http::{HeaderMap, HeaderValue, StatusCode};
 use toolfold_json::{Json, Object};
 
 use crate::media_type;
@@ -39,6 +39,9 @@ const PAGING_WORDS: [&str; 15] = [
 /// All that a reply to `HEAD` has to say.
 const DESCRIBING_HEADERS: [&str; 4] = ["content-type", "content-length", "etag", "last-modified"];
 
+/// Marks a block that stands beside the data, so that folding and scripts do not take it for data.
+const ASIDE: &str = r#"{"toolfold/aside":true}"#;
+
 /// The `CallToolResult` of a reply. A success starts with its body alone, so that JSON stays JSON.
 pub fn tool_result(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Object {
     let reason = status.canonical_reason().unwrap_or_default();
@@ -63,7 +66,13 @@ pub fn tool_result(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Obje
         }
         content.push(block(content_type, body));
     }
-    content.extend((!notes.is_empty()).then(|| text_block(&notes.join("\n"))));
+    if !notes.is_empty() {
+        let mut block = text_block(&notes.join("\n"));
+        if !content.is_empty() {
+            block.set("_meta", Json::literal(ASIDE));
+        }
+        content.push(block.text());
+    }
     let result = Object::new().with("content", Json::array(content));
     if is_error { result.with("isError", Json::literal("true")) } else { result }
 }
@@ -76,7 +85,12 @@ fn shown_headers(headers: &HeaderMap, describes: bool) -> impl Iterator<Item = S
             || LEADING_HEADERS.contains(&name)
             || (describes && DESCRIBING_HEADERS.contains(&name))
     };
-    let shown = headers.iter().filter(move |(name, _)| is_shown(name.as_str()));
+    // A later write may need a strong tag for `If-Match`, where a weak one is of no use.
+    let is_strong_tag =
+        |name, value: &HeaderValue| name == ETAG && !value.as_bytes().starts_with(b"W/");
+    let shown = headers
+        .iter()
+        .filter(move |(name, value)| is_shown(name.as_str()) || is_strong_tag(*name, value));
     shown.map(|(name, value)| format!("{name}: {}", String::from_utf8_lossy(value.as_bytes())))
 }
 
@@ -90,7 +104,7 @@ fn block(content_type: &str, body: &[u8]) -> Json {
     if kind.is_none()
         && let Some(text) = text(content_type, body)
     {
-        return text_block(&text);
+        return text_block(&text).text();
     }
     let data = Json::of(&BASE64_STANDARD.encode(body));
     let typed = |kind: &str| Object::new().with("type", Json::of(kind));
@@ -112,6 +126,6 @@ fn text<'a>(content_type: &str, body: &'a [u8]) -> Option<Cow<'a, str>> {
     (media_type::is_text(content_type) || !(is_lossy || text.contains('\0'))).then_some(text)
 }
 
-fn text_block(text: &str) -> Json {
-    Object::new().with("type", Json::literal(r#""text""#)).with("text", Json::of(text)).text()
+fn text_block(text: &str) -> Object {
+    Object::new().with("type", Json::literal(r#""text""#)).with("text", Json::of(text))
 }

@@ -13,6 +13,9 @@ pub const ROUTE_KEY: &str = "toolfold/route";
 /// Raised whenever a stored route would be read differently. One of another version is refused.
 pub const ROUTE_VERSION: u32 = 1;
 
+/// Where OAuth lets a query carry the token, in place of the `Authorization` header.
+pub(crate) const TOKEN_KEYS: [&str; 2] = ["access_token", "oauth_token"];
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Route {
     pub(crate) version: u32,

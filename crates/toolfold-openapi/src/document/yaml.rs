@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
+use granit_parser::{Event, Parser, ScalarStyle, StrInput};
 use toolfold_json::Json;
 
 use crate::{DocumentError, json};
@@ -33,8 +33,9 @@ pub(super) fn to_json(yaml: &str) -> Result<String, DocumentError> {
     while matches!(writer.json.as_str(), "" | "null") {
         writer.json.clear();
         match writer.next()? {
-            Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd => {}
-            Event::StreamEnd => return Err(DocumentError::Empty),
+            Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. } => {
+            }
+            Event::StreamEnd { .. } => return Err(DocumentError::Empty),
             event => writer.node(event, 0)?,
         }
     }
@@ -46,7 +47,7 @@ impl<'a> Writer<'a> {
         let parsed = self.parser.next_event().ok_or_else(|| self.fault("it ends early"))?;
         let (event, span) = parsed.map_err(|error| DocumentError::Yaml {
             line: error.marker().line(),
-            cause: crate::error::printable(error.info()),
+            cause: crate::error::printable(&error.info()),
         })?;
         self.line = span.start.line();
         Ok(event)
@@ -56,16 +57,20 @@ impl<'a> Writer<'a> {
         let start = self.json.len();
         let anchor = match event {
             _ if depth > MAX_DEPTH => return Err(self.fault("it is nested too deeply")),
-            Event::Scalar(text, style, anchor, tag) => {
-                let is_string =
-                    style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str");
+            Event::Scalar { value: text, style, anchor_id: anchor, tag, .. } => {
+                let is_string = !matches!(style, ScalarStyle::Plain { .. })
+                    || tag.is_some_and(|tag| tag.suffix() == "str");
                 let typed = if is_string { None } else { typed(&text) };
                 self.json.push_str(&typed.unwrap_or_else(|| json::string(&text)));
                 anchor
             }
-            Event::SequenceStart(anchor, _) => self.sequence(depth).map(|()| anchor)?,
-            Event::MappingStart(anchor, _) => self.mapping(depth).map(|()| anchor)?,
-            Event::Alias(anchor) => {
+            Event::SequenceStart { anchor_id: anchor, .. } => {
+                self.sequence(depth).map(|()| anchor)?
+            }
+            Event::MappingStart { anchor_id: anchor, .. } => {
+                self.mapping(depth).map(|()| anchor)?
+            }
+            Event::Alias { anchor_id: anchor, .. } => {
                 // An alias within its own anchor is a recursion, which JSON cannot spell.
                 self.json.push_str(self.anchors.get(&anchor).map_or("{}", String::as_str));
                 return self.count_copy(start);
@@ -83,7 +88,7 @@ impl<'a> Writer<'a> {
         self.json.push('[');
         loop {
             match self.next()? {
-                Event::SequenceEnd => break,
+                Event::SequenceEnd { .. } => break,
                 item => self.node(item, depth + 1)?,
             }
             self.json.push(',');
@@ -97,13 +102,13 @@ impl<'a> Writer<'a> {
         self.json.push('{');
         loop {
             let key = match self.next()? {
-                Event::MappingEnd => break,
-                Event::Scalar(key, ScalarStyle::Plain, ..) if key == "<<" => {
+                Event::MappingEnd { .. } => break,
+                Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } if value == "<<" => {
                     let value = self.next().and_then(|event| self.aside(event, depth))?;
                     merged.extend(value.as_array().unwrap_or_else(|| vec![value]));
                     continue;
                 }
-                Event::Scalar(key, _, 0, _) => key,
+                Event::Scalar { value, anchor_id: 0, .. } => value,
                 other => {
                     json::scalar(&self.aside(other, depth)?).unwrap_or_default().into_owned().into()
                 }

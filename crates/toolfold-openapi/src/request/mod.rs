@@ -16,7 +16,7 @@ use url::Url;
 use self::style::{Escaping, Fault};
 use crate::access::same_key;
 use crate::path::climbs;
-use crate::route::{Body, Format, Parameter, Place, Route};
+use crate::route::{Body, Format, Parameter, Place, Route, TOKEN_KEYS};
 use crate::{Access, CallError, ROUTE_KEY, ROUTE_VERSION, media_type};
 
 const CLIMBS: Fault = "cannot be `.` or `..`, or have them between slashes, as it is in the path";
@@ -153,7 +153,8 @@ fn is_taken(route: &Route, parameter: &Parameter, key: &str, access: &Access) ->
     let is_declared = |other: &Parameter| other.place == parameter.place && other.name == key;
     let fixed = route.path.query.iter().map(|(key, _)| key);
     // Several frameworks take `_method` for the request's method.
-    let mut reserved = route.withheld.iter().chain(fixed).map(String::as_str).chain(["_method"]);
+    let mut reserved =
+        route.withheld.iter().chain(fixed).map(String::as_str).chain(TOKEN_KEYS).chain(["_method"]);
     route.parameters.iter().any(is_declared) || reserved.any(|own| same_key(own, key))
 }
 

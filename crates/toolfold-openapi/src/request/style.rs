@@ -26,8 +26,7 @@ const UNSAFE_IN_QUERY: &AsciiSet = &RESERVED
     .remove(b'(')
     .remove(b')')
     .remove(b'*')
-    .remove(b',')
-    .remove(b'%');
+    .remove(b',');
 
 /// What RFC 6265 keeps out of a cookie. Many servers do not decode, so nothing more is encoded.
 const UNSAFE_IN_COOKIE: &AsciiSet =

@@ -21,6 +21,9 @@ const MAX_DEPTH: usize = 28;
 /// An example of a value's form is short. A longer one repeats the schema.
 const MAX_EXAMPLE_BYTES: usize = 120;
 
+/// A base class with more kinds than this is the base of everything, and they are no guide.
+const MAX_KINDS: usize = 40;
+
 const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array", "object", "null"];
 
 struct Converter<'s, 'd> {
@@ -223,16 +226,25 @@ fn number(value: &Json) -> Option<String> {
     text.starts_with(|first| matches!(first, '0'..='9' | '-')).then(|| text.to_owned())
 }
 
-/// JSON Schema has no `discriminator`, which is often all that names each kind, so it is put in words.
 fn description(schema: &Object) -> Option<String> {
-    let written = schema.words("description");
-    let kinds = schema.object("discriminator").and_then(|discriminator| {
-        let kind = |(value, target): (String, Json)| {
-            Some(format!("{value} ({})", target.as_str()?.rsplit('/').next()?))
-        };
-        let kinds: Vec<_> = discriminator.entries("mapping").into_iter().filter_map(kind).collect();
-        let field = discriminator.words("propertyName").filter(|_| !kinds.is_empty())?;
-        Some(format!("`{field}` names the kind: {}.", kinds.join(", ")))
-    });
-    written.into_iter().chain(kinds).reduce(|written, kinds| format!("{written} {kinds}"))
+    let kinds = schema.object("discriminator").and_then(|discriminator| kinds(&discriminator));
+    schema
+        .words("description")
+        .into_iter()
+        .chain(kinds)
+        .reduce(|own, kinds| format!("{own} {kinds}"))
+}
+
+/// JSON Schema has no `discriminator`, and often nothing else names the kinds, so it is put in words.
+fn kinds(discriminator: &Object) -> Option<String> {
+    let kind = |(value, target): (String, Json)| {
+        let name = target.as_str()?.rsplit('/').next()?.to_owned();
+        Some(if value.ends_with(&name) { value } else { format!("{value} ({name})") })
+    };
+    let kinds: Vec<String> =
+        discriminator.entries("mapping").into_iter().filter_map(kind).collect();
+    let field = discriminator.words("propertyName")?;
+    (1..=MAX_KINDS)
+        .contains(&kinds.len())
+        .then(|| format!("`{field}` names the kind: {}.", kinds.join(", ")))
 }

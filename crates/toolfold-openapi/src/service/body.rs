@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use toolfold_json::{Json, Object};
 
 use super::operation::Operation;
-use super::parameters::{Listed, style};
+use super::parameters::{Listed, is_list, style};
 use crate::SkipReason;
 use crate::document::Document;
 use crate::json::{self, Lenient};
@@ -42,7 +42,17 @@ pub(super) fn read(
     let Some(first) = offers.first().map(|offer| offer.media_type.clone()) else { return Ok(None) };
     let usable = offers.into_iter().filter_map(|offer| Some((format(document, &offer)?, offer)));
     let best = usable.min_by_key(|(format, offer)| rank(document, *format, offer));
-    let (format, offer) = best.ok_or(SkipReason::MediaType(first))?;
+    let (format, mut offer) = best.ok_or(SkipReason::MediaType(first))?;
+    let required = source.flag("required") == Some(true);
+    if !required && has_no_room(&offer.schema) {
+        return Ok(None);
+    }
+    if format == Format::Multipart && holds_files(document, &offer.schema) {
+        // A part needs a name. Where the document gives none, this one is the custom.
+        let field = Object::new().with("file", offer.schema);
+        offer.schema =
+            Object::new().with("type", Json::of("object")).with("properties", field).text();
+    }
 
     let media_type = match format {
         Format::Multipart => MULTIPART,
@@ -56,7 +66,7 @@ pub(super) fn read(
     let body = Body {
         format,
         media_type: media_type.to_owned(),
-        required: source.flag("required") == Some(true),
+        required,
         fields: form_fields(document, format, &offer),
     };
     Ok(Some(Payload { body, schema, source, note }))
@@ -120,10 +130,21 @@ fn schema_of(holder: &Object) -> Json {
     holder.get("schema").cloned().unwrap_or(Json::literal("{}"))
 }
 
+/// Some generators give each operation a body, even one that allows no field.
+fn has_no_room(schema: &Json) -> bool {
+    schema.as_object().is_some_and(|schema| {
+        let is_bare =
+            |(keyword, _)| matches!(keyword, "type" | "properties" | "additionalProperties");
+        schema.iter().all(is_bare)
+            && schema.flag("additionalProperties") == Some(false)
+            && schema.entries("properties").is_empty()
+    })
+}
+
 fn format(document: &Document, offer: &Offer) -> Option<Format> {
     match media_type::essence(&offer.media_type).as_str() {
         FORM => Some(Format::Form),
-        MULTIPART if !holds_files(document, &offer.schema) => Some(Format::Multipart),
+        MULTIPART => Some(Format::Multipart),
         name if name.starts_with("multipart/") => None,
         name if media_type::is_json(name) => Some(Format::Json),
         name if media_type::is_text(name) => Some(Format::Text),
@@ -182,7 +203,7 @@ fn form_fields(document: &Document, format: Format, offer: &Offer) -> BTreeMap<S
     for (name, encoding) in &offer.encoding {
         let encoding = encoding.as_object().unwrap_or_default();
         let has_style = match document.is_swagger {
-            true => encoding.get("items").is_some(),
+            true => is_list(&encoding),
             false => encoding.get("style").or(encoding.get("explode")).is_some(),
         };
         let types = encoding.words("contentType").unwrap_or_default();

@@ -67,8 +67,10 @@ pub(super) fn listed(
         let source = document.follow(&value, "a parameter")?;
         let location = source.words("in").ok_or(SkipReason::Malformed("a parameter"))?;
         let location = location.to_ascii_lowercase();
-        let name = source.words("name").or((location == "body").then(String::new));
-        let name = name.ok_or(SkipReason::Malformed("a parameter"))?;
+        // Converters leave parameters without a name, which nobody could send.
+        let Some(name) = source.words("name").or((location == "body").then(String::new)) else {
+            continue;
+        };
         let key = if location == "header" { name.to_ascii_lowercase() } else { name.clone() };
         let position = *positions.entry((location.clone(), key)).or_insert(listed.len());
         let entry = Listed { name, location, source };
@@ -99,9 +101,11 @@ pub(super) fn read(
     // In `?key={name}`, the parameter belongs to the query, wherever it is declared.
     for (key, value) in path.query.extract_if(.., |(_, value)| value.contains('{')) {
         let name = value.strip_prefix('{').and_then(|name| name.strip_suffix('}'));
-        let found = declared.iter_mut().find(|it| Some(it.parameter.name.as_str()) == name);
-        let parameter = &mut found.ok_or(SkipReason::Malformed("its path"))?.parameter;
-        (parameter.name, parameter.place) = (key, Place::Query);
+        let name = name.ok_or(SkipReason::Malformed("its path"))?;
+        match declared.iter_mut().map(|it| &mut it.parameter).find(|it| it.name == name) {
+            Some(parameter) => (parameter.name, parameter.place) = (key, Place::Query),
+            None => declared.extend(implied(document, key, Place::Query)),
+        }
     }
     let mut unfilled: HashSet<&str> = path.placeholders().collect();
     declared.retain(|Declared { parameter: Parameter { name, place, .. }, .. }| match place {
@@ -111,9 +115,7 @@ pub(super) fn read(
         Place::Cookie => true,
     });
     for name in path.placeholders().filter(|name| unfilled.remove(name)) {
-        let source = Object::new().with("type", Json::of("string"));
-        let implied = Listed { name: name.to_owned(), location: "path".to_owned(), source };
-        declared.extend(one(document, implied));
+        declared.extend(implied(document, name.to_owned(), Place::Path));
     }
     declared.sort_by_key(|declared| declared.parameter.place);
     Ok(declared)
@@ -140,6 +142,7 @@ pub(super) fn keep_apart(declared: &mut [Declared], has_body: bool) {
 pub(super) fn style(document: &Document, source: &Object, place: Place) -> Option<Style> {
     if document.is_swagger {
         return match source.words("collectionFormat").as_deref().unwrap_or("csv") {
+            _ if !is_list(source) => Some(place.usual_style()),
             "csv" => Some(Style::Joined(',')),
             "ssv" => Some(Style::Joined(' ')),
             "tsv" => Some(Style::Joined('\t')),
@@ -165,6 +168,17 @@ pub(super) fn style(document: &Document, source: &Object, place: Place) -> Optio
         "pipeDelimited" => Some(Style::Joined('|')),
         _ => None,
     }
+}
+
+/// Of a Swagger parameter, which is its own schema.
+pub(super) fn is_list(source: &Object) -> bool {
+    source.string("type").is_some_and(|name| name == "array")
+}
+
+/// A parameter that only the path mentions.
+fn implied(document: &Document, name: String, place: Place) -> Option<Declared> {
+    let source = Object::new().with("type", Json::of("string"));
+    one(document, Listed { name, location: place.name().to_owned(), source })
 }
 
 fn one(document: &Document, Listed { name, location, source }: Listed) -> Option<Declared> {

@@ -6,7 +6,7 @@ use url::Url;
 use crate::access::same_key;
 use crate::document::Document;
 use crate::json::{Lenient, members};
-use crate::route::{Parameter, Place, Scheme};
+use crate::route::{Parameter, Place, Scheme, TOKEN_KEYS};
 use crate::{Access, DocumentError};
 
 /// Each operation looks through the schemes and their sets, so only so many of each are kept.
@@ -51,7 +51,11 @@ impl<'a> Security<'a> {
         // Where no credential is asked for, a `token` is something else, such as one from a mail.
         let is_public = || requirement(operation).is_some_and(|sets| sets.is_empty());
         let mut schemes = self.schemes.iter().filter(|scheme| is_key_of(scheme, parameter));
+        let is_second_token = parameter.place == Place::Query
+            && !parameter.required
+            && TOKEN_KEYS.contains(&parameter.name.as_str());
         self.access.sets(parameter.place, &parameter.name)
+            || (is_second_token && !is_public())
             || schemes.any(|scheme| self.has_secret(scheme) || !is_public())
     }
 
