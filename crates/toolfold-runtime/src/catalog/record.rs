@@ -69,10 +69,11 @@ impl Record {
         now().abs_diff(self.fetched_at) > FRESH_FOR.as_secs()
     }
 
-    /// Whether a host could tell the two apart.
+    /// Whether neither a host nor a call could tell the two apart.
     pub(crate) fn offers_the_same_as(&self, other: &Record) -> bool {
         self.listing_digest == other.listing_digest
             && self.is_under_login == other.is_under_login
+            && self.document_stamp == other.document_stamp
             && self.greeting.capabilities == other.greeting.capabilities
             && (Arc::ptr_eq(&self.lists, &other.lists) || self.lists.texts() == other.lists.texts())
     }

@@ -84,7 +84,11 @@ impl Provider {
         let Some(issuer) = issuer else {
             return !document.declares("authorization_response_iss_parameter_supported");
         };
-        let published = document.text("issuer").unwrap_or_default();
+        let Some(published) = document.text("issuer") else {
+            // An OpenAPI document gives a provider's endpoints, and not its name.
+            let origin = |url| Url::parse(url).ok().map(|url| url.origin());
+            return origin(issuer) == origin(identity);
+        };
         // A provider with many tenants publishes a placeholder, and fills it in here.
         let fits = |(own, given): (&str, &str)| own == given || own.starts_with('{');
         let [own, given] = [published, issuer].map(|it| it.split('/'));

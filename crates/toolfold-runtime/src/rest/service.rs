@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use toolfold_core::{DeclaredGroup, Listing, clean_line};
+use toolfold_core::{DeclaredGroup, Listing, Provenance, clean_line};
 pub(crate) use toolfold_openapi::ROUTE_VERSION;
 use toolfold_openapi::{self as openapi, Access, Group, Service};
 use toolfold_wire::{
@@ -106,6 +106,8 @@ fn masked(result: Object, masker: &Masker) -> Object {
     }
 }
 
-fn declared(Group { name, summary, tools, .. }: Group) -> DeclaredGroup {
-    DeclaredGroup { name, summary, tools, ..DeclaredGroup::default() }
+/// A tag was not written for the advertisement, so it gets only what room the budget has.
+fn declared(Group { name, summary, tools }: Group) -> DeclaredGroup {
+    let provenance = Provenance { is_derived: true, is_server: false };
+    DeclaredGroup { name, summary, tools, provenance, ..DeclaredGroup::default() }
 }
