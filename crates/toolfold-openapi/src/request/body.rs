@@ -6,7 +6,7 @@ use toolfold_json::Json;
 
 use super::style::{self, Escaping, Fault};
 use crate::json::{Lenient, compact, members};
-use crate::media_type::{self, BYTES, JSON, MULTIPART};
+use crate::media_type::{self, BYTES, FORM, JSON, MULTIPART};
 use crate::route::{Body, Field, Format, Style};
 
 pub(super) const BAD_MEDIA_TYPE: Fault = "has a `contentType` that is not a media type";
@@ -36,9 +36,13 @@ pub(super) fn write(body: &Body, value: &Json) -> Result<(String, Vec<u8>), Faul
         }
         Format::File => {
             let Content { media_type, bytes, .. } = file(value)?;
-            // Another type could make the server read the bytes as another kind of request.
-            let chosen = media_type.filter(|it| !it.to_ascii_lowercase().contains("form"));
-            Ok((chosen.unwrap_or(declared), bytes))
+            // A server would read a form's fields as parameters, credentials among them.
+            match media_type.as_deref().map(media_type::essence).as_deref() {
+                Some(FORM | MULTIPART) => {
+                    Err("is a file, so its `contentType` cannot be that of a form")
+                }
+                _ => Ok((media_type.unwrap_or(declared), bytes)),
+            }
         }
     }
 }
@@ -56,8 +60,10 @@ fn form(body: &Body, value: &Json) -> Result<String, Fault> {
 }
 
 fn multipart(body: &Body, value: &Json) -> Result<(String, Vec<u8>), Fault> {
-    let mut parts = Vec::new();
-    for (name, value, field) in fields(body, value)? {
+    let (mut fields, mut parts) = (fields(body, value)?, Vec::new());
+    // A server that streams a file, as S3 and Box do, needs the other fields before it.
+    fields.sort_by_key(|(_, _, field)| field.is_file);
+    for (name, value, field) in fields {
         parts.extend(parts_of(style::checked(&name)?, value, field)?);
     }
     // No content can hold its own hash, so none can end its part.

@@ -14,6 +14,9 @@ const MAX_ROOM: usize = 512 << 10;
 /// What the definitions in all tools may take together, before those of fields are left out.
 const SHARED_ROOM: usize = 16 << 20;
 
+/// A short list of choices takes little more than the note that would stand for it.
+const SLIGHT_BYTES: usize = 200;
+
 const LEFT_OUT: &str = r#"{"description":"Too deep to show."}"#;
 
 impl Schemas<'_> {
@@ -55,7 +58,7 @@ impl Schemas<'_> {
             }
             let definition = &self.definitions[used.definition];
             let limit = if used.is_direct { MAX_ROOM } else { room };
-            let is_shown = bytes + definition.text.len() <= limit;
+            let is_shown = definition.is_slight() || bytes + definition.text.len() <= limit;
             for inner in definition.uses.iter().filter(|_| is_shown) {
                 let is_direct = used.is_direct && inner.is_direct;
                 let queue = if is_direct { &mut direct } else { &mut others };
@@ -66,5 +69,11 @@ impl Schemas<'_> {
             selected.push((definition, text));
         }
         selected
+    }
+}
+
+impl Definition {
+    fn is_slight(&self) -> bool {
+        self.text.len() <= SLIGHT_BYTES && self.uses.is_empty() && self.fault.is_none()
     }
 }

@@ -7,7 +7,7 @@ mod parameters;
 mod security;
 mod servers;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use serde_json::value::RawValue;
@@ -18,7 +18,7 @@ use self::operation::{Draft, Operation, Reader};
 pub use self::security::Login;
 use crate::document::Document;
 use crate::error::printable;
-use crate::json::Lenient;
+use crate::json::{Lenient, members};
 
 use crate::{Access, DocumentError, SkipReason};
 
@@ -26,7 +26,7 @@ use crate::{Access, DocumentError, SkipReason};
 const MAX_TOOLS_BYTES: usize = 128 << 20;
 
 const METHODS: [&str; 9] =
-    ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
+    ["GET", "PUT", "POST", "DELETE", "OPTIONS", "HEAD", "PATCH", "TRACE", "QUERY"];
 
 /// What a document describes.
 #[derive(Debug)]
@@ -109,7 +109,7 @@ pub fn read(document: Vec<u8>, access: &Access) -> Result<Service, DocumentError
 }
 
 fn operations(document: &Document, skipped: &mut Vec<Skipped>) -> Vec<Operation> {
-    let mut operations = Vec::new();
+    let (mut operations, mut seen) = (Vec::new(), HashSet::new());
     // Azure keeps the paths that have a query apart.
     let paths = ["paths", "x-ms-paths"].into_iter().flat_map(|key| document.root.entries(key));
     for (path, item) in paths.filter(|(path, item)| !path.starts_with("x-") && !item.is_null()) {
@@ -120,11 +120,11 @@ fn operations(document: &Document, skipped: &mut Vec<Skipped>) -> Vec<Operation>
                 continue;
             }
         };
-        for (key, value) in crate::json::members(&item) {
-            if !METHODS.contains(&key.to_ascii_lowercase().as_str()) {
+        for (key, value) in members(&item) {
+            let (method, path) = (key.to_ascii_uppercase(), path.clone());
+            if !METHODS.contains(&method.as_str()) || !seen.insert((method.clone(), path.clone())) {
                 continue;
             }
-            let (method, path) = (key.to_ascii_uppercase(), path.clone());
             match document.follow(&value, "the operation") {
                 Ok(own) => operations.push(Operation { method, path, own, item: item.clone() }),
                 Err(reason) => skipped

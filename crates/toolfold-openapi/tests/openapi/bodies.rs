@@ -66,7 +66,7 @@ fn multipart_carries_fields_and_files() {
     );
     check(
         &document,
-        r#"{"body":{"n":[1,"é"],"o":{"k":1},"one":{"base64":"aGk=","filename":"a\"\r\n.png"},
+        r#"{"body":{"n":[1,"é"],"one":{"base64":"aGk=","filename":"a\"\r\n.png"},"o":{"k":1},
             "many":["x",{"text":"y","contentType":"text/csv"}]}}"#,
         &multipart(&[
             "\"n\"\r\n\r\n1",
@@ -118,6 +118,12 @@ fn text_and_files_are_sent_as_they_are() {
     );
     let image = r#"{"body":{"base64":"aGk=","contentType":"image/gif"}}"#;
     check(&taking("image/*: {}"), image, &sent("image/gif", "hi"));
+    let form = image.replace("image/gif", "Multipart/Form-Data; boundary=a");
+    check(
+        &taking("image/*: {}"),
+        &form,
+        "`body` is a file, so its `contentType` cannot be that of a form",
+    );
 }
 
 #[test]
