@@ -26,6 +26,7 @@ pub use message::{Fault, Malformed, Message, Notification, Request, Response};
 pub use revision::Revision;
 pub use signer::Signer;
 pub use toolfold_json::{Json, Object, capacity};
+pub use trace::{Watch, Watcher};
 
 /// The draft extension by which a server describes its groups of tools.
 pub const GROUPS_EXTENSION: &str = "io.modelcontextprotocol/groups";

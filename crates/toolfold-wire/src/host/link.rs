@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     Json, Notification, Object, Request, Response, Revision, RpcError, implementation,
-    outbox::Outbox, roots, trace,
+    outbox::Outbox, revision::VERSION_KEY, roots, trace,
 };
 
 /// Far above what a host has open, and small enough that a runaway one cannot exhaust memory.
@@ -208,7 +208,7 @@ impl Link {
 
     async fn dispatch(
         &self,
-        request: Request,
+        mut request: Request,
         message_bytes: usize,
         outbox: Outbox,
     ) -> Result<Object, RpcError> {
@@ -216,12 +216,25 @@ impl Link {
         if let Some(name) = routed_on.iter().find(|name| request.params.doubles(name)) {
             return Err(RpcError::invalid_params(format_args!("`{name}` is given twice.")));
         }
+        let watch = self.service.watcher().and_then(|watcher| {
+            let revision = self.revision_of(&request);
+            watcher.arrived(&mut request, revision)
+        });
         let meta = request.params.object("_meta").unwrap_or_default();
-        if stateless::applies(&request.method, &meta) {
+        let outcome = if stateless::applies(&request.method, &meta) {
             Box::pin(self.stateless.answer(request, message_bytes, meta, outbox)).await
         } else {
             self.answer_in_session(request, Turn::new(outbox, self.quota.company(), &meta)).await
+        };
+        if let Some(watch) = watch {
+            watch(&outcome);
         }
+        outcome
+    }
+
+    fn revision_of(&self, request: &Request) -> Option<Revision> {
+        let own = request.params.object("_meta").and_then(|meta| meta.decode(VERSION_KEY));
+        own.or_else(|| Some(self.handshake.lock().as_ref()?.revision))
     }
 
     async fn answer_in_session(

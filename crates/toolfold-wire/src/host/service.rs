@@ -6,7 +6,7 @@ use bytestring::ByteString;
 use futures_util::future::BoxFuture;
 
 use super::{feed::Feed, handle::Host};
-use crate::{Notification, Object, RpcError, headers::MirroredParameter};
+use crate::{Notification, Object, RpcError, Watcher, headers::MirroredParameter};
 
 /// The work on one request. Dropping it cancels the request.
 pub type Handling = BoxFuture<'static, Result<Object, RpcError>>;
@@ -48,5 +48,10 @@ pub trait Service: Send + Sync {
     /// What a `tools/call` with this name mirrors. Only HTTP asks.
     fn mirroring(&self, _tool: &str) -> Mirroring {
         Mirroring::default()
+    }
+
+    /// What sees each request first and its answer last.
+    fn watcher(&self) -> Option<&dyn Watcher> {
+        None
     }
 }

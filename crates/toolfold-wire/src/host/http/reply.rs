@@ -48,6 +48,7 @@ struct Refused {
     status: StatusCode,
     response: Response,
     headers: HeaderMap,
+    notes: http::Extensions,
 }
 
 /// The last message of an exchange, as one line, and the status if it is also the first.
@@ -144,6 +145,17 @@ impl Refusal {
         self
     }
 
+    /// Attaches something for our own records, which the host is not sent.
+    pub fn with_note(mut self, note: impl Clone + Send + Sync + 'static) -> Self {
+        self.0.notes.insert(note);
+        self
+    }
+
+    /// The note of this type.
+    pub fn note<T: Send + Sync + 'static>(&self) -> Option<&T> {
+        self.0.notes.get()
+    }
+
     /// The HTTP status.
     pub fn status(&self) -> StatusCode {
         self.0.status
@@ -151,7 +163,7 @@ impl Refusal {
 
     /// What the host is sent.
     pub fn into_reply(self) -> HttpResponse {
-        let Refused { status, response, headers } = *self.0;
+        let Refused { status, response, headers, .. } = *self.0;
         let mut reply = reply(status, JSON, Message::from(response).to_line());
         reply.headers_mut().extend(headers);
         reply
@@ -162,6 +174,7 @@ impl Refusal {
             status: StatusCode::BAD_REQUEST,
             response,
             headers: HeaderMap::new(),
+            notes: http::Extensions::new(),
         }))
     }
 
