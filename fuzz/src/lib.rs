@@ -5,6 +5,7 @@
 
 pub mod envelope;
 pub mod events;
+pub mod openapi;
 pub mod results;
 pub mod schema;
 
