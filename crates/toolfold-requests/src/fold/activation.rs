@@ -13,6 +13,8 @@ use crate::{
 pub(super) const MAX_LOADED: usize = 64;
 /// It points to the receipt alone, from which a rewrite may have to withdraw a tool.
 const CALL_DIRECTLY: &str = "Call the loaded tools directly.";
+/// The catalog would speak of the command's config.
+const NO_TOOLS: &str = "There are no tools to load.";
 const QUOTES_RECEIPT: &str =
     "Do not repeat an earlier result. Say in a few words what you want to do.";
 
@@ -22,6 +24,7 @@ impl Fold {
     /// tells the model what to do.
     pub fn activate(&self, arguments: &str) -> String {
         let (labels, text) = match Activation::from_json(arguments) {
+            _ if self.ids.is_empty() => (Vec::new(), NO_TOOLS.to_owned()),
             _ if receipt::is_quoted_in(arguments) => (Vec::new(), QUOTES_RECEIPT.to_owned()),
             Ok(activation) => self.load(&self.in_terms_of_catalog(activation)),
             Err(error) => (Vec::new(), error.to_string()),

@@ -72,7 +72,8 @@ fn no_group_is_advertised_without_tools() {
     for tools in [json!([]), json!({}), json!({ "shop": [] })] {
         let fold = fold_of(tools, json!({}));
         assert_eq!(fold.advertisement(), "");
-        assert!(activate(&fold, json!({ "query": "order" })).starts_with(&receipt("")));
+        let result = activate(&fold, json!({ "query": "order" }));
+        assert_eq!(result, format!("{}\nThere are no tools to load.", receipt("")));
     }
 }
 
