@@ -66,14 +66,18 @@ export async function searchTools(
   );
 }
 
-export interface SearchOptions extends Pick<FoldOptions, "pin" | "groups"> {
+export interface SearchOptions extends Pick<FoldOptions, "pin" | "groups" | "allowUnmatched"> {
   /** How many tools one search loads. The default is 5. */
   maxResults?: number | undefined;
 }
 
 async function foldEntries(sets: ToolSets, options: FoldOptions | undefined, activateTool: (fold: Fold) => Entry) {
   const entries = isToolSet(sets) ? await entriesOf(sets) : await groupsOf(sets);
-  return adapt(entries, options, { define: (entry: Entry) => entry.definition, activateTool });
+  return adapt(entries, options, {
+    define: (entry: Entry) => entry.definition,
+    serverOf: (entry) => entry.tool.metadata?.["clientName"],
+    activateTool,
+  });
 }
 
 async function groupsOf(sets: Record<string, ToolSet | Group<ToolSet>>) {

@@ -1,6 +1,6 @@
 import { FoldError } from "./error.ts";
 import { type Fetch, foldingFetch } from "./fetch.ts";
-import { NativeFold, rethrowing, toJson } from "./native.ts";
+import { fromUtf8, NativeFold, rethrowing, toJson } from "./native.ts";
 
 /**
  * Advertises tools by group, and shows the model those that it has activated.
@@ -57,11 +57,13 @@ export class Fold {
     return this.#native.save();
   }
 
-  /** The request as the model should get it. Text gives text, and an object gives a new object. */
+  /** The request as the model should get it. Text gives text, bytes give bytes, and an object gives a new one. */
   rewrite(api: Api, body: string): string;
+  rewrite(api: Api, body: Uint8Array): Uint8Array;
   rewrite<Body extends object>(api: Api, body: Body): Body;
   rewrite(api: Api, body: string | object): unknown {
     if (typeof body === "string") return rethrowing(() => this.#native.rewrite(api, body));
+    if (body instanceof Uint8Array) return new TextEncoder().encode(this.rewrite(api, fromUtf8(body)));
     return JSON.parse(this.rewrite(api, toJson(body, "body")));
   }
 }
@@ -71,6 +73,8 @@ export interface FoldOptions {
   pin?: readonly string[] | undefined;
   /** Your own groups, of names or globs. */
   groups?: Readonly<Record<string, readonly string[] | ChosenGroup>> | undefined;
+  /** Lets a name or glob in `pin` or `groups` match no tool, for tools that vary. */
+  allowUnmatched?: boolean | undefined;
   /** What `save` gave. It keeps `tool` the same across upgrades and changes of tools. */
   saved?: string | undefined;
   /** `append` is for servers and models that speak Anthropic's API or Responses but cannot defer. */

@@ -12,6 +12,8 @@ export function foldTools(
 ): Folded<StructuredToolInterface[]> {
   return adapt<StructuredToolInterface, StructuredToolInterface>(tools, options, {
     define: ({ name, description, schema }) => ({ name, description, inputSchema: toJsonSchema(schema) }),
+    // The MCP adapter marks its tools only by this member, so all its servers are one.
+    serverOf: (each) => ("metadata" in each && "annotations" in Object(each.metadata) ? "mcp" : undefined),
     activateTool: (fold) =>
       tool((activation) => fold.activate(activation as Activation), {
         name: fold.tool.name,

@@ -52,6 +52,14 @@ export function toJson(value: unknown, kind: FoldErrorKind): string {
   }
 }
 
+export function fromUtf8(body: Uint8Array): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(body);
+  } catch (cause) {
+    throw new FoldError("body", "cannot fold the request: it is not UTF-8", { cause });
+  }
+}
+
 function load() {
   const platform = `${process.platform}-${process.arch}`;
   try {

@@ -5,14 +5,18 @@ import type { RunnableToolFunctionWithoutParse, RunnableToolFunctionWithParse } 
 import type { ResponseFunctionCallOutputItem } from "openai/resources/responses/responses";
 import { adapt, type Folded } from "./adapter.ts";
 import type { FoldOptions, Tools } from "./fold.ts";
-import { type Arguments, type ContentBlock, type McpClient, mcpFunctions, textOf } from "./mcp.ts";
+import { type Arguments, type ContentBlock, type McpClient, type McpFunction, mcpFunctions, textOf } from "./mcp.ts";
 
 export type { McpClient };
+
+/** The client of each tool that was made here. */
+const clients = new WeakMap<object, McpClient>();
 
 /** Folds functions for a `ResponsesToolRunner`. Give `fetch` to the client. */
 export function foldResponsesTools(tools: Tools<RunnerFunction>, options?: FoldOptions): Folded<RunnerFunction[]> {
   return adapt<RunnerFunction, RunnerFunction>(tools, options, {
     define: ({ tool }) => tool,
+    serverOf: (tool) => clients.get(tool),
     activateTool: (fold) => ({ tool: fold.toolFor("responses"), execute: (activation) => fold.activate(activation) }),
   });
 }
@@ -25,6 +29,7 @@ export function foldChatTools<Tool extends ChatTool>(
   return adapt<Tool, RunnableToolFunctionWithoutParse>(tools, options, {
     // The runner names a tool that has no name after its function.
     define: ({ function: tool }) => ({ ...tool, name: tool.name || tool.function?.name }),
+    serverOf: (tool) => clients.get(tool),
     activateTool: (fold) => ({
       type: "function",
       function: { ...fold.toolFor("chat").function, function: (activation) => fold.activate(activation) },
@@ -34,7 +39,7 @@ export function foldChatTools<Tool extends ChatTool>(
 
 /** An MCP server's tools as functions for Responses. The SDK has no MCP client of its own. */
 export async function mcpResponsesTools(client: McpClient): Promise<RunnerFunction[]> {
-  return (await mcpFunctions(client)).map(({ declaration, call }) => ({
+  return toolsOf<RunnerFunction>(client, ({ declaration, call }) => ({
     tool: { type: "function", ...declaration, strict: false },
     execute: async (input) => (await call(input)).map(responsesPart),
   }));
@@ -42,7 +47,7 @@ export async function mcpResponsesTools(client: McpClient): Promise<RunnerFuncti
 
 /** An MCP server's tools as tools for Chat Completions, whose results can only be text. */
 export async function mcpChatTools(client: McpClient): Promise<RunnableToolFunctionWithParse<Arguments>[]> {
-  return (await mcpFunctions(client)).map(({ declaration, call }) => ({
+  return toolsOf<RunnableToolFunctionWithParse<Arguments>>(client, ({ declaration, call }) => ({
     type: "function",
     function: {
       ...declaration,
@@ -53,6 +58,12 @@ export async function mcpChatTools(client: McpClient): Promise<RunnableToolFunct
 }
 
 type ChatTool = { type: "function"; function: { name?: string | undefined; function?: { name: string } } };
+
+async function toolsOf<Tool extends object>(client: McpClient, make: (each: McpFunction) => Tool): Promise<Tool[]> {
+  const tools = (await mcpFunctions(client)).map(make);
+  for (const tool of tools) clients.set(tool, client);
+  return tools;
+}
 
 function responsesPart(block: ContentBlock): ResponseFunctionCallOutputItem {
   if (block.type === "image" && /^image\/(gif|jpeg|png|webp)$/.test(block.mimeType)) {

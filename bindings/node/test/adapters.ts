@@ -3,18 +3,25 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { anthropic } from "@ai-sdk/anthropic";
+import { createMCPClient } from "@ai-sdk/mcp";
+import { Experimental_StdioMCPTransport as Stdio } from "@ai-sdk/mcp/mcp-stdio";
 import Anthropic from "@anthropic-ai/sdk";
+import { tool as langchainTool } from "@langchain/core/tools";
+import { MCPAdapter } from "@langchain/mcp-adapters";
+import * as agents from "@openai/agents";
 import { generateText, isStepCount, streamText, tool } from "ai";
 import OpenAI from "openai";
 import { zodFunction } from "openai/helpers/zod";
 import { type Api, type Fetch, Fold } from "toolfold-agents";
 import { foldTools, searchTools } from "toolfold-agents/ai";
+import * as forLangchain from "toolfold-agents/langchain";
 import { foldChatTools, mcpChatTools, type McpClient, mcpResponsesTools } from "toolfold-agents/openai";
+import * as forAgents from "toolfold-agents/openai-agents";
 import { z } from "zod";
 import { modelFor, toolSet } from "./agents/ai.ts";
 import * as langchain from "./agents/langchain.ts";
 import { MODELS, User } from "./agents/turn.ts";
-import { functions } from "./catalog.ts";
+import { functions, server } from "./catalog.ts";
 import { activate, call, startModel } from "./model.ts";
 
 const APIS: Api[] = ["anthropic", "responses", "chat", "gemini"];
@@ -147,4 +154,51 @@ test("MCP tools for OpenAI's SDK come from every page, and keep their real names
 test("an MCP server that repeats a page is refused", async () => {
   const client: McpClient = { listTools: async () => ({ tools: [], nextCursor: "1" }), callTool: async () => ({}) };
   await assert.rejects(mcpChatTools(client), { kind: "invalid", message: /never ends/ });
+});
+
+test("the author's function is advertised apart from an MCP server in the same list", async () => {
+  const client = await createMCPClient({ transport: new Stdio(server) });
+  const adapter = new MCPAdapter({ servers: { company: server } });
+  const bare: McpClient = { listTools: async () => ({ tools: [...functions] }), callTool: async () => ({}) };
+  try {
+    const own = { name: "getTime", description: "Tell the time." };
+    const folded = [
+      await foldTools({ getTime, ...(await client.tools()) }),
+      forLangchain.foldTools([
+        langchainTool(() => 12, { ...own, schema: z.object({}) }),
+        ...Object.values(await adapter.listToolsets()).flat(),
+      ]),
+      foldChatTools([{ type: "function", function: own }, ...(await mcpChatTools(bare))]),
+    ];
+    for (const { fold } of folded) assert.match(fold.advertisement, /^server: .*\ntools: [^\n]*time[^\n]*$/s);
+  } finally {
+    await Promise.all([client.close(), adapter.close()]);
+  }
+});
+
+test("the model is told of a tool that it loads but that is not active", async () => {
+  const model = await startModel("anthropic", [activate({ tools: ["get_refund"] }), { say: "I cannot." }]);
+  const { tools, fetch } = await foldTools({ ...toolSet(new User()), getTime });
+  await generateText({
+    model: modelFor({ api: "anthropic", ...model }, fetch),
+    tools,
+    activeTools: ["activate_mcp_tools", "getTime"],
+    prompt,
+    stopWhen,
+  });
+  assert.match(JSON.stringify((await model.report())[1]?.body), /do not call: get_refund/);
+});
+
+test("an activation is never the final output of an OpenAI agent", async () => {
+  agents.setTracingDisabled(true);
+  const { url, key } = await startModel("responses", [activate({ query: "time" }), call("getTime", {})]);
+  const { tools, fetch } = forAgents.foldTools([
+    agents.tool({ name: "getTime", description: "Tell the time.", parameters: z.object({}), execute: () => "Noon" }),
+  ]);
+  const client = new OpenAI({ baseURL: `${url}/v1`, apiKey: key, fetch });
+  const model = new agents.OpenAIResponsesModel(client, MODELS.responses);
+  const run = (toolUseBehavior: agents.ToolUseBehavior) =>
+    agents.run(new agents.Agent({ name: "clock", model, tools, toolUseBehavior }), prompt);
+  await assert.rejects(run("stop_on_first_tool"), { message: /use stopOnFirstTool/ });
+  assert.equal((await run(forAgents.stopOnFirstTool)).finalOutput, "Noon");
 });

@@ -89,3 +89,17 @@ test("each fault is a FoldError of its kind, and the Fold still works afterwards
   }
   assert.deepEqual(shown(fold.rewrite("chat", chatRequest(fold))), ["activate_mcp_tools"]);
 });
+
+test("a pin that matches nothing is refused, unless that is allowed", () => {
+  assert.throws(() => new Fold(functions, { pin: ["nope"] }), { kind: "invalid", message: /nope/ });
+  assert.equal(new Fold(functions, { pin: ["nope"], allowUnmatched: true }).folded.length, functions.length);
+});
+
+test("bytes are rewritten to bytes", () => {
+  const fold = new Fold(functions);
+  const ours = fold.toolFor("chat");
+  const body = { messages: [], tools: [{ type: "function", function: { name: "get_order" } }, ours] };
+  const rewritten = fold.rewrite("chat", Buffer.from(JSON.stringify(body)));
+  assert.deepEqual(JSON.parse(new TextDecoder().decode(rewritten)).tools, [ours]);
+  assert.throws(() => fold.rewrite("chat", Uint8Array.of(255)), { kind: "body" });
+});

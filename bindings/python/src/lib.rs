@@ -56,6 +56,10 @@ impl Fold {
         self.0.folded()
     }
 
+    fn unmatched(&self) -> Vec<String> {
+        self.0.unmatched().to_vec()
+    }
+
     fn save(&self) -> String {
         self.0.save()
     }

@@ -8,9 +8,23 @@ import anthropic
 import pydantic_ai
 import pytest
 from drivers import with_langchain, with_openai_agents, with_pydantic_ai
+from fastmcp.client.transports import StdioTransport
 from langchain.agents import create_agent
 from pydantic_ai.capabilities import ToolSearch
-from rig import APIS, FUNCTIONS, KEY, MODELS, Mock, Turn, activate, call, say
+from pydantic_ai.mcp import MCPToolset
+from rig import (
+    APIS,
+    FUNCTIONS,
+    KEY,
+    MODELS,
+    SERVER_ARGUMENTS,
+    SERVER_COMMAND,
+    Mock,
+    Turn,
+    activate,
+    call,
+    say,
+)
 
 import toolfold.anthropic
 import toolfold.langchain
@@ -75,6 +89,83 @@ def test_openai_agents_keeps_handoffs_and_never_names_a_function_that_may_be_dis
     first, second = mock.requests(turn.url)
     assert sorted(first.shown) == [ACTIVATE_TOOL, "transfer_to_manager"]
     assert "delete_customer" not in json.dumps(second.body)
+
+
+def test_openai_agents_folds_new_tools_through_the_client_that_it_has(mock: Mock) -> None:
+    turn = Turn("responses", mock.start("responses", *REFUNDING), "Refund 7.")
+
+    async def run() -> None:
+        agent = clerk(turn)
+        agent.tools, later = agent.tools[:2], agent.tools[2:]
+        agent.model = with_openai_agents.model(turn, await fold_agent(agent))
+        await fold_agent(agent)
+        agent.tools += later
+        await fold_agent(agent)
+        await fold_agent(agent.clone(), pin=["*"])
+        await agents.Runner.run(agent, turn.prompt, run_config=with_openai_agents.UNTRACED)
+
+    asyncio.run(run())
+    assert turn.ran == ["create_refund"]
+    assert mock.requests(turn.url)[0].shown == [ACTIVATE_TOOL]
+
+
+def test_openai_agents_stops_on_the_first_real_tool_and_requires_one_until_then(mock: Mock) -> None:
+    turn = Turn("responses", mock.start("responses", *REFUNDING), "Refund 7.")
+
+    async def run() -> object:
+        agent, config = clerk(turn), with_openai_agents.UNTRACED
+        agent.model_settings = agents.ModelSettings(tool_choice="required")
+        agent.model = with_openai_agents.model(turn, await fold_agent(agent))
+        agent.tool_use_behavior = "stop_on_first_tool"
+        with pytest.raises(FoldError, match="call fold_agent after"):
+            await agents.Runner.run(agent, turn.prompt, run_config=config)
+        await fold_agent(agent)
+        return (await agents.Runner.run(agent, turn.prompt, run_config=config)).final_output
+
+    assert asyncio.run(run()) == "create_refund ran with 7 and late"
+    assert [it.body["tool_choice"] for it in mock.requests(turn.url)] == ["required"] * 2
+
+
+def test_a_few_functions_are_advertised_apart_from_an_unnamed_server(mock: Mock) -> None:
+    def get_weather(city: str) -> str:
+        """Get the weather of a city."""
+        return city
+
+    turn = Turn("chat", mock.start("chat", say("Hello.")), "Hello.")
+
+    async def run() -> str:
+        toolset = MCPToolset(
+            StdioTransport(SERVER_COMMAND, SERVER_ARGUMENTS, keep_alive=False), init_timeout=60
+        )
+        await pydantic_ai.Agent(
+            with_pydantic_ai.model(turn),
+            tools=[get_weather],
+            toolsets=[toolset],
+            capabilities=[Folding()],
+        ).run(turn.prompt)
+        async with with_openai_agents.mcp_server() as server:
+            tool = agents.function_tool(get_weather)
+            agent = agents.Agent(name="Clerk", tools=[tool], mcp_servers=[server])
+            return (await fold_agent(agent)).advertisement
+
+    of_agents = asyncio.run(run())
+    of_pydantic = mock.requests(turn.url)[0].body["tools"][0]["function"]["description"]
+    for text in [of_agents, of_pydantic]:
+        assert "server: " in text
+        assert "weather" in text.partition("\ntools: ")[2]
+
+
+def test_pydantic_ai_warns_of_a_pin_that_no_step_has_matched(mock: Mock) -> None:
+    turn = Turn("chat", mock.start("chat", *REFUNDING), "Refund 7.")
+    tools = with_pydantic_ai.functions(turn).filtered(
+        lambda ctx, tool: ctx.run_step == 2 or tool.name != "get_invoice"
+    )
+    folding = Folding(pin=["get_invoice", "nope"])
+    agent = pydantic_ai.Agent(
+        with_pydantic_ai.model(turn), toolsets=[tools], capabilities=[folding]
+    )
+    with pytest.warns(UserWarning, match='Toolfold: the pin "nope" matches no tool; if'):
+        asyncio.run(agent.run(turn.prompt))
 
 
 def test_pydantic_ai_folds_for_each_run_only_the_tools_that_it_has(mock: Mock) -> None:

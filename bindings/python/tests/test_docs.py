@@ -43,12 +43,12 @@ def run(example: str, **variables: str) -> str:
 @pytest.mark.parametrize(
     "example",
     [*AGENTS, README_START + README + README_END],
-    ids=["openai_agents", "pydantic_ai", "langchain", "anthropic", "openai", "readme"],
+    ids=["openai_agents", "pydantic_ai", "langchain", "anthropic", "google", "openai", "readme"],
 )
 def test_each_agent_activates_and_calls_a_tool(mock: Mock, example: str) -> None:
     api: Api = "anthropic" if "claude" in example else "responses"
     url = mock.start(
-        api,
+        "gemini" if "gemini" in example else api,
         activate(query="check the health of staging"),
         call("cluster_check_health", environment="staging"),
         say("Yes."),
@@ -59,6 +59,8 @@ def test_each_agent_activates_and_calls_a_tool(mock: Mock, example: str) -> None
         ANTHROPIC_API_KEY=KEY,
         OPENAI_BASE_URL=f"{url}/v1",
         OPENAI_API_KEY=KEY,
+        GOOGLE_GEMINI_BASE_URL=url,
+        GOOGLE_API_KEY=KEY,
     )
     assert output == "Yes.\n"
     first, _, last = mock.requests(url)

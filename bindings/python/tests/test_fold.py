@@ -163,3 +163,22 @@ def test_what_cannot_be_folded_is_a_clear_error(
         attempt()
     sent = pickle.loads(pickle.dumps(raised.value))
     assert (sent.kind, str(sent)) == (kind, str(raised.value))
+
+
+def test_a_fold_is_copied_and_pickled_with_its_options() -> None:
+    fold = Fold(iter(FUNCTIONS), pin=["get_invoice"])
+    for twin in [copy.copy(fold), copy.deepcopy(fold), pickle.loads(pickle.dumps(fold))]:
+        assert (twin.tool, twin.folded) == (fold.tool, fold.folded)
+
+
+def test_bytes_are_rewritten_to_bytes() -> None:
+    body = json.dumps({"messages": [], "tools": [*CHAT_TOOLS, FOLD.tool_for("chat")]})
+    assert FOLD.rewrite("chat", body.encode()) == FOLD.rewrite("chat", body).encode()
+    with pytest.raises(FoldError, match="UTF-8"):
+        FOLD.rewrite("chat", b"\xff")
+
+
+def test_a_pin_that_matches_nothing_is_refused_unless_that_is_allowed() -> None:
+    with pytest.raises(FoldError, match="nope"):
+        Fold(FUNCTIONS, pin=["nope"])
+    assert Fold(FUNCTIONS, pin=["nope"], allow_unmatched=True).folded == FOLD.folded

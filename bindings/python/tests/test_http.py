@@ -4,10 +4,13 @@ import asyncio
 import gzip
 import json
 import pickle
+import sys
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import anthropic
+import httpx
 import httpx2
 import openai
 import pytest
@@ -225,4 +228,35 @@ def test_our_error_reaches_the_author_as_itself_and_nothing_is_sent(
 
 def test_a_client_of_the_wrong_kind_is_refused_at_once() -> None:
     with pytest.raises(TypeError, match=r"httpx2\.AsyncClient"):
-        FOLD.async_http_client(httpx2.Client())  # type: ignore[arg-type]
+        FOLD.async_http_client(httpx2.Client())  # type: ignore[call-overload]
+
+
+@pytest.mark.parametrize("library", [httpx, httpx2])
+def test_either_library_is_hooked_by_a_client_or_a_transport(mock: Mock, library: Any) -> None:
+    url = mock.start("responses", *[activate(query="invoice")] * 4)
+    request = {"url": url + PATHS["responses"], "json": first_request("responses")}
+
+    async def post(client: Any) -> Any:
+        async with client:
+            return await client.post(**request, headers=HEADERS)
+
+    responses = []
+    for client in [library.Client(transport=FOLD.transport()), FOLD.http_client(library.Client())]:
+        with client:
+            responses.append(client.post(**request, headers=HEADERS))
+    for client in [
+        library.AsyncClient(transport=FOLD.transport()),
+        FOLD.async_http_client(library.AsyncClient()),
+    ]:
+        responses.append(asyncio.run(post(client)))
+    for response in responses:
+        assert isinstance(response, library.Response)
+        assert response.json()["output"][-1]["call_id"].startswith("toolfold_")
+    assert [it.shown for it in mock.requests(url)] == [[ACTIVATE_TOOL]] * 4
+
+
+def test_the_default_client_is_of_the_library_of_the_sdk(monkeypatch: pytest.MonkeyPatch) -> None:
+    assert isinstance(FOLD.http_client(), httpx2.Client)
+    older = SimpleNamespace(DefaultHttpxClient=type("Older", (httpx.Client,), {}))
+    monkeypatch.setitem(sys.modules, "anthropic", older)
+    assert isinstance(FOLD.async_http_client(), httpx.AsyncClient)

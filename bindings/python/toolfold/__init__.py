@@ -1,7 +1,7 @@
 """Shows a model a line per group of tools, and the real tools once it has activated them.
 
-`Fold` works with any SDK. The modules `openai_agents`, `pydantic_ai`, `langchain` and `anthropic`
-adapt it to a framework, which only they import.
+`Fold` works with any SDK. The modules `openai_agents`, `pydantic_ai`, `langchain`, `anthropic` and
+`google_genai` adapt it to a framework, which only they import.
 """
 
 from ._error import ErrorKind, FoldError

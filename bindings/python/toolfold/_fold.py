@@ -1,20 +1,22 @@
 from __future__ import annotations
 
 import json
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Final, Literal, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Final, Literal, Self, TypedDict, Unpack, overload
 
-from . import _native
+from . import _http, _native
 from ._error import ErrorKind, FoldError
 
 if TYPE_CHECKING:
+    import httpx
     import httpx2
-
-    from ._http import Transport
 
 ACTIVATE_TOOL: Final = "activate_mcp_tools"
 
 Api = Literal["anthropic", "responses", "chat", "gemini"]
+
+_RUST_NAMES = {"token_budget": "tokenBudget", "allow_unmatched": "allowUnmatched"}
 
 
 class Tool(TypedDict):
@@ -41,6 +43,8 @@ class Options(TypedDict, total=False):
     """Names or globs of the tools that are always shown."""
     groups: Mapping[str, Group | Sequence[str]] | None
     """The author's groups. Those of the other tools are derived."""
+    allow_unmatched: bool | None
+    """Lets a name or glob in `pin` or `groups` match no tool, for tools that vary."""
     saved: str | None
     """The text from `Fold.save`."""
     method: Literal["native", "append"] | None
@@ -63,10 +67,23 @@ class Fold:
     def __init__(
         self, tools: Iterable[object] | Mapping[str, object], **options: Unpack[Options]
     ) -> None:
-        named = {
-            "tokenBudget" if key == "token_budget" else key: value for key, value in options.items()
-        }
-        self._native = _native.Fold(to_json(tools, "invalid"), to_json(named, "invalid"))
+        named = {_RUST_NAMES.get(key, key): value for key, value in options.items()}
+        self.__setstate__((to_json(tools, "invalid"), to_json(named, "invalid")))
+
+    def __getstate__(self) -> tuple[str, str]:
+        tools, options = self._arguments
+        return tools, to_json(json.loads(options) | {"saved": self.save()}, "invalid")
+
+    def __setstate__(self, arguments: tuple[str, str]) -> None:
+        self._arguments = arguments
+        self._native = _native.Fold(*arguments)
+        self._hook = _http.Hook(self._native)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
 
     @property
     def tool(self) -> Tool:
@@ -112,35 +129,58 @@ class Fold:
     @overload
     def rewrite(self, api: Api, body: str) -> str: ...
     @overload
+    def rewrite(self, api: Api, body: bytes) -> bytes: ...
+    @overload
     def rewrite(self, api: Api, body: Mapping[str, Any]) -> dict[str, Any]: ...
-    def rewrite(self, api: Api, body: str | Mapping[str, Any]) -> str | dict[str, Any]:
+    def rewrite(self, api: Api, body: str | bytes | Mapping[str, Any]) -> object:
         """A request's body as the model should get it. The argument is not changed."""
         if isinstance(body, str):
             return self._native.rewrite(api, body)
+        if isinstance(body, bytes | bytearray):
+            try:
+                return self._native.rewrite(api, body.decode()).encode()
+            except UnicodeDecodeError as error:
+                raise FoldError("cannot fold the request: it is not UTF-8", "body") from error
         rewritten: dict[str, Any] = json.loads(self._native.rewrite(api, to_json(body, "body")))
         return rewritten
 
-    # These import `httpx2`, which comes with the SDKs, only when they are called.
+    @overload
+    def http_client(self, via: None = None) -> Any: ...
+    @overload
+    def http_client(self, via: httpx2.Client) -> httpx2.Client: ...
+    @overload
+    def http_client(self, via: httpx.Client) -> httpx.Client: ...
+    def http_client(self, via: object = None) -> Any:
+        """A client for an SDK, which rewrites model requests and sends everything through `via`.
 
-    def http_client(self, via: httpx2.Client | None = None) -> httpx2.Client:
-        """A client for an SDK, which rewrites model requests and sends everything through `via`."""
-        from . import _http
+        It is of the library of `via`, `httpx` or `httpx2`, or else of the one that the SDK uses.
+        """
+        return _http.client(self._hook, via)
 
-        return _http.client(lambda: self._native, via)
-
-    def async_http_client(self, via: httpx2.AsyncClient | None = None) -> httpx2.AsyncClient:
+    @overload
+    def async_http_client(self, via: None = None) -> Any: ...
+    @overload
+    def async_http_client(self, via: httpx2.AsyncClient) -> httpx2.AsyncClient: ...
+    @overload
+    def async_http_client(self, via: httpx.AsyncClient) -> httpx.AsyncClient: ...
+    def async_http_client(self, via: object = None) -> Any:
         """`http_client` for an asynchronous SDK."""
-        from . import _http
-
-        return _http.async_client(lambda: self._native, via)
+        return _http.async_client(self._hook, via)
 
     def transport(
-        self, via: httpx2.Client | None = None, async_via: httpx2.AsyncClient | None = None
-    ) -> Transport:
-        """The transport of both clients, for an SDK that builds its own."""
-        from . import _http
+        self,
+        via: httpx.Client | httpx2.Client | None = None,
+        async_via: httpx.AsyncClient | httpx2.AsyncClient | None = None,
+    ) -> Any:
+        """A transport for any client of `httpx` or `httpx2`, synchronous or not."""
+        return _http.Transport(self._hook, via, async_via)
 
-        return _http.Transport(lambda: self._native, via, async_via)
+
+def warn_of_unmatched(sentences: Sequence[str]) -> None:
+    """For an adapter that cannot tell a mistake from a tool that is only hidden for now."""
+    if sentences:
+        advice = "if that is as intended, pass allow_unmatched=True"
+        warnings.warn(f"Toolfold: {'; '.join(sentences)}; {advice}", stacklevel=3)
 
 
 def to_json(value: object, kind: ErrorKind) -> str:

@@ -9,7 +9,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ._fold import Fold, Options
-from ._servers import by_server
+from ._servers import Server, Unnamed, by_server
 
 if TYPE_CHECKING:
     from langchain.agents.middleware.tool_search import SearchHit, ToolSearchMiddleware
@@ -67,8 +67,10 @@ class _Retriever:
         return [SearchHit(by_name[name]) for name in names if name in by_name]
 
 
-def _server(tool: object) -> str | None:
+def _server(tool: object) -> Server:
     match getattr(tool, "metadata", None):
         case {"mcp": {"server": {"name": str(name)}}}:
             return name
+        case {"mcp": _}:
+            return Unnamed("mcp")
     return None

@@ -13,6 +13,7 @@ from typing import Any, Self, TypeVar, Unpack
 import httpx2
 from pydantic_ai import (
     AbstractToolset,
+    AgentRunResult,
     FunctionToolset,
     ModelMessage,
     ModelResponse,
@@ -28,8 +29,8 @@ from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.usage import RequestUsage
 
 from . import _http, _native
-from ._fold import ACTIVATE_TOOL, Fold, Options, to_json
-from ._servers import by_server
+from ._fold import ACTIVATE_TOOL, Fold, Options, to_json, warn_of_unmatched
+from ._servers import Server, Unnamed, by_server
 
 __all__ = ["Folding", "search"]
 
@@ -49,11 +50,14 @@ class Folding(AbstractCapability[Any]):
         self._options = options
         # That of the latest step, in the copy that each run gets.
         self._fold: Fold | None = None
+        # What has matched no tool in any step so far.
+        self._unmatched: list[str] | None = None
 
     @staticmethod
     def async_http_client(via: httpx2.AsyncClient | None = None) -> httpx2.AsyncClient:
         """A client for the provider, as `Fold.async_http_client` is."""
-        return _http.async_client(_sending.get, via)
+        client: httpx2.AsyncClient = _http.async_client(_sending.get, via)
+        return client
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -87,10 +91,21 @@ class Folding(AbstractCapability[Any]):
             response.provider_details = {**details, _SAVED_KEY: self._fold.save()}
         return response
 
-    def _refold(self, ctx: RunContext[Any], tools: Iterable[ToolDefinition]) -> Fold:
+    async def after_run(
+        self, ctx: RunContext[Any], *, result: AgentRunResult[Any]
+    ) -> AgentRunResult[Any]:
+        if "allow_unmatched" not in self._options:
+            warn_of_unmatched(self._unmatched or [])
+        return result
+
+    def _refold(self, ctx: RunContext[Any], tools: Iterable[ToolsetTool[Any]]) -> Fold:
+        options: Options = {"allow_unmatched": True, **self._options}
         # The advertisement stays as it began, since caches and signed thinking depend on it.
-        saved = self._fold.save() if self._fold else _saved_in(ctx.messages)
-        self._fold = _fold(tools, {**self._options, "saved": saved} if saved else self._options)
+        if saved := self._fold.save() if self._fold else _saved_in(ctx.messages):
+            options["saved"] = saved
+        self._fold = _fold(((_server(tool), tool.tool_def) for tool in tools), options)
+        before, now = self._unmatched, self._fold._native.unmatched()
+        self._unmatched = [it for it in now if before is None or it in before]
         return self._fold
 
 
@@ -98,7 +113,7 @@ def search(
     ctx: RunContext[Any], queries: Sequence[str], tools: Sequence[ToolDefinition]
 ) -> list[str]:
     """Toolfold's ranking, for `ToolSearch(strategy=search)`. It needs no HTTP hook."""
-    fold = _fold(tools, {})
+    fold = _fold(((_chosen_id(tool), tool) for tool in tools), {})
     places = itertools.zip_longest(*(fold.search(query) for query in queries))
     return list(dict.fromkeys(name for place in places for name in place if name))
 
@@ -111,7 +126,7 @@ class _FoldedToolset(WrapperToolset[Any]):
         tools = await self.wrapped.get_tools(ctx)
         if not tools:
             return tools
-        fold = self.folding._refold(ctx, [tool.tool_def for tool in tools.values()])
+        fold = self.folding._refold(ctx, tools.values())
         declared = fold.tool
         activate = Tool.from_schema(
             fold.activate,
@@ -158,8 +173,8 @@ class _FoldedModel(WrapperModel):
             _sending.reset(token)
 
 
-def _fold(tools: Iterable[ToolDefinition], options: object) -> Fold:
-    servers = by_server((_server(tool), _definition(tool)) for tool in tools)
+def _fold(tools: Iterable[tuple[Server, ToolDefinition]], options: Options) -> Fold:
+    servers = by_server((server, _definition(tool)) for server, tool in tools)
     return _cached_fold(to_json([servers, options], "invalid"))
 
 
@@ -174,7 +189,15 @@ def _saved_in(messages: Iterable[ModelMessage]) -> str | None:
     return next((details[_SAVED_KEY] for details in responses if _SAVED_KEY in details), None)
 
 
-def _server(tool: ToolDefinition) -> str | None:
+def _server(tool: ToolsetTool[Any]) -> Server:
+    toolset = tool.toolset
+    while isinstance(toolset, WrapperToolset):
+        toolset = toolset.wrapped
+    unnamed = None if isinstance(toolset, FunctionToolset) else Unnamed(id(toolset))
+    return _chosen_id(tool.tool_def) or unnamed
+
+
+def _chosen_id(tool: ToolDefinition) -> str | None:
     # The framework's own ids, such as `<agent>`, say nothing to a model.
     return None if (tool.toolset_id or "").startswith("<") else tool.toolset_id
 
