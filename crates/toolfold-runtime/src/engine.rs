@@ -23,7 +23,7 @@ pub use self::{config_checks::ConfigFollower, reloading::Suspension};
 use crate::{
     ApprovalError, Change, Config, Home, LocalTools, Semantic, Session,
     catalog::{LocalServer, Source, View, Viewed},
-    oauth::Bearers,
+    oauth::{Bearers, LoginHolder},
     store::Store,
     upstream::{Pool, Users},
 };
@@ -39,11 +39,12 @@ pub struct Engine {
 }
 
 /// One caller of a gateway.
+#[derive(Clone)]
 pub struct Caller {
     /// For the servers that have an `identityHeader`.
     pub name: String,
-    /// Whether this is the person whose OAuth logins are in the store.
-    pub is_operator: bool,
+    /// `None` for the operator, whose logins are those of `toolfold login`.
+    pub logins: Option<Arc<LoginHolder>>,
     /// This caller's own, which binds task ids to it.
     pub signer: Signer,
 }
@@ -249,11 +250,8 @@ impl State {
     fn new_view(&self, profile: Option<&str>, users: &Users) -> View {
         let mut servers = BTreeMap::new();
         for (name, source) in &self.sources {
-            let snapshot = source.snapshot();
-            // What a server lists under the operator's login may be the operator's own documents.
-            let is_personal = snapshot.record.as_ref().is_some_and(|record| record.is_under_login);
-            let is_visible = !is_personal || users.may_use_login_of(&source.config);
-            if is_visible && self.selects(profile, name) && !self.local_servers.contains_key(name) {
+            if self.selects(profile, name) && !self.local_servers.contains_key(name) {
+                let snapshot = source.snapshot_for(users);
                 servers.insert(name.clone(), Viewed { source: source.clone(), snapshot });
             }
         }

@@ -1,10 +1,11 @@
 //! The servers that one profile can see, as they were at one moment.
 
 use std::{
-    collections::BTreeMap,
-    sync::{Arc, OnceLock},
+    collections::{BTreeMap, HashMap},
+    sync::{Arc, OnceLock, Weak},
 };
 
+use parking_lot::Mutex;
 use toolfold_core::{Catalog, Scripts};
 use toolfold_wire::upstream::Greeting;
 
@@ -17,6 +18,8 @@ pub(crate) struct View {
     pub(crate) servers: BTreeMap<String, Viewed>,
     pub(crate) local_servers: BTreeMap<String, Arc<LocalServer>>,
     offers: OnceLock<Offers>,
+    /// Those made by [`Self::with_snapshots`], by the addresses of the snapshots that they hold.
+    variants: Mutex<HashMap<Vec<usize>, Weak<View>>>,
 }
 
 /// A configured server, and what it offered when the view was made.
@@ -38,7 +41,40 @@ impl View {
         let prepared = configured.chain(local).map(|server| server.get(profile).clone());
         let scripts = if cfg!(feature = "scripts") { scripts } else { Scripts::Off };
         let catalog = Arc::new(Catalog::new(prepared.collect()).with_scripts(scripts));
-        Self { catalog, servers, local_servers, offers: OnceLock::new() }
+        Self {
+            catalog,
+            servers,
+            local_servers,
+            offers: OnceLock::new(),
+            variants: Mutex::default(),
+        }
+    }
+
+    /// With other snapshots for some servers. Callers who have the same ones share the view.
+    pub(crate) fn with_snapshots(
+        self: &Arc<Self>,
+        profile: Option<&str>,
+        other: impl Fn(&Viewed) -> Option<Arc<Snapshot>>,
+    ) -> Arc<Self> {
+        let others = Vec::from_iter(self.servers.values().map(other));
+        if others.iter().all(Option::is_none) {
+            return self.clone();
+        }
+        let address =
+            |it: &Option<Arc<Snapshot>>| it.as_ref().map_or(0, |it| Arc::as_ptr(it).addr());
+        let (key, mut variants) = (others.iter().map(address).collect(), self.variants.lock());
+        if let Some(view) = variants.get(&key).and_then(Weak::upgrade) {
+            return view;
+        }
+        let mut servers = self.servers.clone();
+        for (server, other) in servers.values_mut().zip(others) {
+            server.snapshot = other.unwrap_or_else(|| server.snapshot.clone());
+        }
+        let (local_servers, scripts) = (self.local_servers.clone(), self.catalog.scripts());
+        let view = Arc::new(Self::new(servers, local_servers, profile, scripts));
+        variants.retain(|_, it| it.strong_count() > 0);
+        variants.insert(key, Arc::downgrade(&view));
+        view
     }
 
     pub(crate) fn source(&self, server: &str) -> Option<&Arc<Source>> {

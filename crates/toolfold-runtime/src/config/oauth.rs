@@ -39,6 +39,8 @@ pub struct OAuth {
     /// The issuer to accept from a provider that publishes another than its address.
     pub issuer: Option<String>,
     pub grant: GrantType,
+    /// The server's name at the gateway's provider, in a token exchange.
+    pub audience: Option<String>,
     /// Keys that have no effect. Hosts' entries have such, so they do not keep a config from loading.
     pub unknown_keys: Vec<String>,
 }
@@ -62,6 +64,8 @@ pub enum GrantType {
     AuthorizationCode,
     /// The client is a service account, and acts as itself.
     ClientCredentials,
+    /// A gateway trades its caller's token for one that is meant for the server (RFC 8693).
+    TokenExchange,
 }
 
 impl OAuth {
@@ -71,6 +75,8 @@ impl OAuth {
         expand: &mut dyn FnMut(&str) -> Option<String>,
     ) -> Result<OAuth, Problem> {
         let mut oauth = OAuth::default();
+        let is_exchange =
+            members.iter().any(|it| it.0 == "grant" && it.1.string() == Ok("token_exchange"));
         for (name, node) in members {
             match name.as_str() {
                 "clientId" => oauth.client_id = expand(node.string()?),
@@ -106,8 +112,10 @@ impl OAuth {
                     oauth.grant = node.choice(&[
                         ("authorization_code", GrantType::AuthorizationCode),
                         ("client_credentials", GrantType::ClientCredentials),
+                        ("token_exchange", GrantType::TokenExchange),
                     ])?;
                 }
+                "audience" if is_exchange => oauth.audience = expand(node.string()?),
                 _ => oauth.unknown_keys.push(name.clone()),
             }
         }

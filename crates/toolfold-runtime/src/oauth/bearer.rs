@@ -1,154 +1,124 @@
-//! A stored login while serving: its token for each request, renewed once for all processes.
+//! Where a connection's token comes from: the operator's login, a caller's own, or an exchange.
 
 use std::{collections::HashMap, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use tokio::{
-    sync::watch,
-    time::{Instant, timeout},
-};
 use toolfold_wire::upstream::Credentials;
 
 use super::{
     Account,
-    challenge::Challenge,
-    has_own_authorization, remedy,
-    renewer::{Held, RETRY_PAUSE, Renewer, STAMP_TIMEOUT},
-    stake::Stake,
-    vault::Vault,
+    changes::Changes,
+    exchange::{Exchange, OwnProvider},
+    has_own_authorization,
+    stored::Stored,
 };
-use crate::{ServerConfig, store::Store};
+use crate::{Caller, ServerConfig, store::Store};
 
-/// One [`Bearer`] for each login, which all callers' connections share.
+/// What the bearers of one engine share.
 #[derive(Default)]
-pub(crate) struct Bearers(Mutex<HashMap<String, Arc<Bearer>>>);
+pub(crate) struct Bearers {
+    /// One for each of the operator's logins, whoever uses it.
+    operators: Mutex<HashMap<String, Arc<Bearer>>>,
+    pub(super) changes: Arc<Changes>,
+    own_provider: Arc<OwnProvider>,
+}
 
-/// Keeps a login in memory, and follows what other processes do to it.
-///
-/// A refresh token may be good for one use only, and a second use can end the login. So a refresh
-/// takes the vault's lock, reads again, and spends the token only if nobody has done so. No failure
-/// deletes anything: only a logout does.
-pub(crate) struct Bearer {
-    renewer: Arc<Renewer>,
-    /// Locked throughout a refresh, so that this process's requests wait for the one result.
-    held: Arc<tokio::sync::Mutex<Held>>,
+/// Supplies one server's token.
+pub(crate) struct Bearer(Supply);
+
+enum Supply {
+    Stored(Stored),
+    Exchanged(Box<Exchange>),
 }
 
 impl Bearers {
     /// `None` for a server that cannot have a login. Nothing is read yet.
-    pub(crate) fn of(&self, config: &ServerConfig, store: &Arc<Store>) -> Option<Arc<Bearer>> {
+    pub(crate) fn of(
+        &self,
+        config: &ServerConfig,
+        caller: Option<&Caller>,
+        store: &Arc<Store>,
+    ) -> Option<Arc<Bearer>> {
         let account = Account::of(config).ok().filter(|_| !has_own_authorization(config))?;
-        let account = Arc::new(account);
-        let mut bearers = self.0.lock();
+        let guest = caller.and_then(|it| Some((&it.name, it.logins.as_ref()?)));
+        let supply = match guest {
+            _ if account.is_exchanged() => {
+                let account = Account { holder: guest.map(|it| it.1.clone()), ..account };
+                Supply::Exchanged(Box::new(Exchange::new(account, self.own_provider.clone())))
+            }
+            Some((name, holder)) if !config.lends_login() => {
+                let account = account.held_by(name, holder);
+                Supply::Stored(Stored::new(account, store, Some(self.changes.clone())))
+            }
+            _ => return Some(self.operators(account, store)),
+        };
+        Some(Arc::new(Bearer(supply)))
+    }
+
+    fn operators(&self, account: Account, store: &Arc<Store>) -> Arc<Bearer> {
+        let mut bearers = self.operators.lock();
         let bearer = bearers.entry(account.id.clone()).or_insert_with(|| {
-            let renewer = Renewer {
-                vault: Vault::new(store, &account),
-                stake: Stake::new(&account.server),
-                overdue: watch::Sender::default(),
-                account: Mutex::new(account.clone()),
-                store: store.clone(),
-                obstacle: Mutex::default(),
-            };
-            Arc::new(Bearer { renewer: Arc::new(renewer), held: Arc::default() })
+            Arc::new(Bearer(Supply::Stored(Stored::new(account.clone(), store, None))))
         });
-        *bearer.renewer.account.lock() = account;
-        Some(bearer.clone())
+        if let Some(stored) = bearer.stored() {
+            stored.set_account(account);
+        }
+        bearer.clone()
     }
 }
 
 impl Bearer {
-    /// Why the server refuses us, and what to do.
-    pub(crate) fn remedy(&self) -> String {
-        if self.renewer.overdue.borrow().is_some() {
-            return remedy::STILL_RENEWING.to_owned();
+    /// Why the server refuses us with this status and `WWW-Authenticate`, and what to do.
+    pub(crate) fn remedy(&self, status: u16, challenge: &str) -> String {
+        match &self.0 {
+            Supply::Stored(stored) => stored.remedy(status, challenge),
+            Supply::Exchanged(exchange) => exchange.remedy(),
         }
-        let obstacle = self.renewer.obstacle.lock().clone();
-        obstacle.unwrap_or_else(|| remedy::log_in(&self.renewer.account()))
+    }
+
+    /// Where a gateway's caller can log in, if that is the remedy.
+    pub(crate) fn login_link(&self, status: u16, challenge: &str) -> Option<String> {
+        self.stored()?.login_link(status, challenge)
+    }
+
+    /// Whether requests carry a token of one caller's own.
+    pub(crate) fn names_caller(&self) -> bool {
+        match &self.0 {
+            Supply::Stored(stored) => stored.has_callers_login(),
+            Supply::Exchanged(exchange) => exchange.has_subject(),
+        }
     }
 
     /// Whether the login has been replaced since a request was last refused. It is true once.
     pub(crate) async fn take_replaced(&self) -> bool {
-        let Ok(mut held) = self.held.try_lock() else { return false };
-        let Some(refused_under) = &held.refused_under else { return false };
-        let stamp = timeout(STAMP_TIMEOUT, self.renewer.vault.stamp()).await;
-        let is_replaced = matches!(stamp, Ok(Ok(stamp)) if stamp != *refused_under);
-        if is_replaced {
-            held.refused_under = None;
-        }
-        is_replaced
+        let Some(stored) = self.stored() else { return false };
+        stored.take_replaced().await
+    }
+
+    /// Whether the last refusal that nothing helped met the login that has this stamp.
+    pub(crate) fn was_refused_under(&self, stamp: &str) -> bool {
+        self.stored().is_some_and(|stored| stored.was_refused_under(stamp))
     }
 
     /// Waits until a refresh that has been sent is answered and stored.
     pub(crate) async fn settled(&self) {
-        self.renewer.stake.settled().await;
-    }
-
-    /// The token that `work` gives, or the old one once a renewal has taken too long.
-    async fn unless_overdue(&self, work: impl Future<Output = Option<String>>) -> Option<String> {
-        let overdue = async {
-            let mut overdue = self.renewer.overdue.subscribe();
-            overdue.wait_for(Option::is_some).await.ok()?.clone()?.token
-        };
-        tokio::select! {
-            biased;
-            token = work => token,
-            token = overdue => token,
+        if let Some(stored) = self.stored() {
+            stored.settled().await;
         }
     }
 
-    async fn current(&self) -> Option<String> {
-        let mut held = self.held.clone().lock_owned().await;
-        if held.next_check.is_none_or(|next| next <= Instant::now()) {
-            self.renewer.follow(&mut held).await;
-        }
-        let is_due = match &held.login {
-            Some(login) => login.tokens.is_due(),
-            None => self.renewer.account().is_service(),
-        };
-        if is_due && held.last_failure.is_none_or(|failed| failed.elapsed() > RETRY_PAUSE) {
-            held = self.renewer.clone().replace_token(held).await?;
-        }
-        held.access_token()
-    }
-
-    async fn after_refusal(&self, refused: Option<&str>, header: &str) -> Option<String> {
-        let Renewer { store, obstacle, .. } = &*self.renewer;
-        let (account, challenge) = (self.renewer.account(), Challenge::parse(header));
-        let asked = Instant::now();
-        let mut held = self.held.clone().lock_owned().await;
-        self.renewer.follow(&mut held).await;
-        // A service account's first token may need what only this refusal says.
-        let is_current = held.access_token().as_deref() == refused;
-        if is_current && (challenge.is_step_up || refused.is_none()) {
-            challenge.clone().remember(store, &account).await;
-        }
-        if is_current {
-            if challenge.is_step_up {
-                *obstacle.lock() = Some(format!(
-                    "its login lacks a permission that this needs; {}",
-                    remedy::log_in(&account)
-                ));
-            } else if refused.is_none()
-                && !account.is_service()
-                && remedy::asks_for_password(header)
-            {
-                *obstacle.lock() = Some(remedy::WRONG_PASSWORD.to_owned());
-            } else if held.last_failure.is_none_or(|failed| failed < asked) {
-                held = self.renewer.clone().replace_token(held).await?;
-            }
-        }
-        let renewed = held.access_token().filter(|token| Some(&**token) != refused);
-        if renewed.is_none() {
-            held.refused_under = held.stamp.clone();
-        }
-        renewed
+    fn stored(&self) -> Option<&Stored> {
+        if let Supply::Stored(stored) = &self.0 { Some(stored) } else { None }
     }
 }
 
 impl Credentials for Bearer {
     fn token(&self) -> BoxFuture<'_, Option<String>> {
-        Box::pin(self.unless_overdue(self.current()))
+        match &self.0 {
+            Supply::Stored(stored) => Box::pin(stored.unless_overdue(stored.current())),
+            Supply::Exchanged(exchange) => Box::pin(exchange.current()),
+        }
     }
 
     fn renew<'a>(
@@ -157,7 +127,10 @@ impl Credentials for Bearer {
         challenge: &'a str,
     ) -> BoxFuture<'a, Option<String>> {
         Box::pin(async move {
-            let renewed = self.unless_overdue(self.after_refusal(token, challenge)).await;
+            let renewed = match &self.0 {
+                Supply::Stored(it) => it.unless_overdue(it.after_refusal(token, challenge)).await,
+                Supply::Exchanged(it) => it.after_refusal(token, challenge).await,
+            };
             renewed.filter(|renewed| Some(&**renewed) != token)
         })
     }

@@ -1,5 +1,6 @@
 //! The client that Toolfold is to a provider.
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolfold_wire::http::{Request, header::CONTENT_TYPE};
 
@@ -7,6 +8,7 @@ use super::{LoginError, provider::Provider, vault::Grant, web::JSON};
 use crate::OAuth;
 
 /// It cannot be printed.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Client {
     pub(super) id: String,
     pub(super) secret: Option<String>,
@@ -18,13 +20,9 @@ impl Client {
         Some(Self { id: given(&oauth.client_id)?, secret: given(&oauth.client_secret) })
     }
 
-    /// In the specification's order: pre-registered, a metadata document, dynamic registration.
-    pub(super) async fn choose(
-        provider: &Provider,
-        oauth: &OAuth,
-        redirect_uri: &str,
-        scopes: &[String],
-    ) -> Result<Self, LoginError> {
+    /// In the specification's order: pre-registered, a metadata document, or else `None`, which
+    /// calls for dynamic registration.
+    pub(super) fn choose(provider: &Provider, oauth: &OAuth) -> Result<Option<Self>, LoginError> {
         let metadata = &provider.metadata.document;
         let can_register = metadata.text("registration_endpoint").is_some();
         let configured = Self::configured(oauth);
@@ -40,14 +38,11 @@ impl Client {
         let registers_instead = is_metadata_document(oauth)
             && !metadata.declares("client_id_metadata_document_supported")
             && can_register;
-        match configured.filter(|_| !registers_instead) {
-            Some(client) => Ok(client),
-            None => Self::register(provider, redirect_uri, scopes).await,
-        }
+        Ok(configured.filter(|_| !registers_instead))
     }
 
     /// RFC 7591.
-    async fn register(
+    pub(super) async fn register(
         provider: &Provider,
         redirect_uri: &str,
         scopes: &[String],

@@ -91,6 +91,15 @@ pub(super) async fn of_own_provider(web: &Web, account: &Account) -> Result<Meta
     Ok(Metadata { document, identity: format!("{origin}/token"), is_published: false })
 }
 
+/// The metadata of the provider that has exactly this issuer.
+pub(super) async fn of_issuer(web: &Web, issuer: &str) -> Result<Metadata, LoginError> {
+    let address = Url::parse(issuer).or(Err(LoginError::Insecure))?;
+    let found = look_under(web, &address).await?.filter(|it| it.text("issuer") == Some(issuer));
+    let missing = || LoginError::Protocol(format!("no metadata was found for {issuer}"));
+    let document = found.ok_or_else(missing)?;
+    Ok(Metadata { document, identity: issuer.to_owned(), is_published: true })
+}
+
 /// Whether `resource` is the server's address, or a folder that it is in.
 pub(super) fn covers(resource: &str, server: &Url) -> bool {
     let folder = |url: &Url| format!("{}/", url.path().trim_end_matches('/'));

@@ -81,6 +81,23 @@ pub enum LoginError {
     /// A service account lacks its id or its secret.
     #[error("the grant `client_credentials` needs a `clientId` and a `clientSecret`")]
     NoServiceAccount,
+    /// A token exchange lacks its client.
+    #[error(
+        "the grant `token_exchange` needs the `clientId` of a client at the gateway's provider"
+    )]
+    NoExchangeClient,
+    /// The server's tokens come from exchanges.
+    #[error("its `grant` is `token_exchange`, so a gateway gets its tokens, for each caller")]
+    Exchanged,
+    /// A gateway's caller has named a server that is not theirs to log in to.
+    #[error("you have no server of that name that takes a login of your own")]
+    NoSuchServer,
+    /// The provider registers no client for a gateway, which has this redirect URI.
+    #[error(
+        "{0}. The gateway's operator must register a client with the provider, with the redirect \
+         URI {1}, and set `clientId` and `clientSecret` in the server's `oauth`"
+    )]
+    NoGatewayClient(String, String),
     /// An endpoint would carry a code or token unencrypted.
     #[error("its authorization server has an endpoint that is not HTTPS")]
     Insecure,
@@ -133,6 +150,10 @@ pub enum LoginError {
 impl LoginError {
     pub(super) fn code(&self) -> Option<&str> {
         if let Self::Refused { code, .. } = self { Some(code) } else { None }
+    }
+
+    pub(super) fn is_about_client(&self) -> bool {
+        matches!(self.code(), Some("invalid_client" | "unauthorized_client"))
     }
 }
 

@@ -1,20 +1,19 @@
 //! Logging in and out. All of a flow's state is in its [`Flow`], so several can run at once.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::sync::Arc;
 
-use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
-use sha2::{Digest, Sha256};
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{
     Account, LoginError,
     challenge::Challenge,
+    changes::Changes,
     client::Client,
+    code::Attempt,
     has_own_authorization, keyring,
     provider::Provider,
+    registration,
     renewal::Renewal,
     renewer::TRUSTED_FOR,
     scopes,
@@ -37,18 +36,16 @@ pub struct Flow {
     account: Account,
     store: Arc<Store>,
     provider: Provider,
-    pending: Pending,
+    pub(super) pending: Pending,
     url: Url,
 }
 
 /// All that finishing needs of the beginning, but for the provider, which can be found again.
-struct Pending {
-    grant: Grant,
+#[derive(Serialize, Deserialize)]
+pub(super) struct Pending {
+    pub(super) grant: Grant,
     client: Client,
-    redirect_uri: String,
-    state: String,
-    /// Of PKCE (RFC 7636).
-    verifier: String,
+    pub(super) attempt: Attempt,
 }
 
 /// Where tokens are kept.
@@ -75,22 +72,7 @@ impl Flow {
         server: &ServerConfig,
         redirect_uri: &str,
     ) -> Result<Self, LoginError> {
-        let (account, store) = (account_to_log_in(server)?, engine.store().clone());
-        let mut terms = Terms::find(&account, &store).await?;
-        let page = terms.provider.endpoint("authorization_endpoint")?;
-        terms.provider.endpoint("token_endpoint")?;
-        terms.scopes = scopes::with_offline_access(terms.scopes, &terms.provider);
-        let client =
-            Client::choose(&terms.provider, &account.oauth, redirect_uri, &terms.scopes).await?;
-        let pending = Pending {
-            grant: terms.grant_to(&client),
-            client,
-            redirect_uri: redirect_uri.to_owned(),
-            state: unguessable()?,
-            verifier: unguessable()?,
-        };
-        let url = pending.address(page, &terms.provider, &account.oauth.authorization_params);
-        Ok(Self { account, store, provider: terms.provider, pending, url })
+        Self::start(account_to_log_in(server)?, engine.store().clone(), redirect_uri).await
     }
 
     /// The page on which the user approves.
@@ -104,18 +86,10 @@ impl Flow {
     /// share the store use the login from their next request on.
     pub async fn finish(&self, callback: &str, wanted: Storage) -> Result<LoggedIn, LoginError> {
         let Self { account, store, provider, pending, .. } = self;
-        let code = self.code_in(callback)?;
-        let parameters = [
-            ("grant_type", Some("authorization_code")),
-            ("code", Some(&*code)),
-            ("code_verifier", Some(&*pending.verifier)),
-            ("redirect_uri", Some(&*pending.redirect_uri)),
-            ("resource", provider.resource.as_deref()),
-        ];
-        let issued = provider.request_tokens(&pending.client, &parameters).await?;
+        let issued = pending.attempt.redeem(callback, provider, &pending.client).await?;
         let renewable_scopes = scopes::renewable(&pending.grant.scopes, &issued.scopes, provider);
         // The keyring is shared by all of a user's homes, and `state` is random.
-        let entry = format!("{}-{}", account.server, digest([&pending.state]));
+        let entry = format!("{}-{}", account.server, digest([&pending.attempt.state]));
         let login = Login {
             grant: Grant { renewable_scopes, ..pending.grant.clone() },
             tokens: issued.tokens,
@@ -124,46 +98,55 @@ impl Flow {
         keep(login, account, store).await
     }
 
-    fn code_in(&self, callback: &str) -> Result<String, LoginError> {
-        let answer = self.url.join(callback.trim()).or(Err(LoginError::ForeignCallback))?;
-        let answer: HashMap<_, _> = answer.query_pairs().collect();
-        let field = |name: &str| answer.get(name).map(AsRef::as_ref);
-        let outcome = field("code").or(field("error"));
-        let outcome = outcome.filter(|_| field("state") == Some(&self.pending.state));
-        let outcome = outcome.ok_or(LoginError::ForeignCallback)?;
-        // Not even an error may be shown if it could be another issuer's.
-        if !self.provider.has_sent(field("iss")) {
-            let reason = "the answer is not from its authorization server";
-            return Err(LoginError::Protocol(reason.to_owned()));
-        }
-        match field("code") {
-            Some(code) => Ok(code.to_owned()),
-            None => Err(LoginError::Declined(
-                self.provider.explain(outcome, field("error_description")),
-            )),
-        }
+    pub(super) async fn start(
+        account: Account,
+        store: Arc<Store>,
+        redirect_uri: &str,
+    ) -> Result<Self, LoginError> {
+        let mut terms = Terms::find(&account, &store).await?;
+        terms.provider.endpoint("authorization_endpoint")?;
+        terms.provider.endpoint("token_endpoint")?;
+        terms.scopes = scopes::with_offline_access(terms.scopes, &terms.provider);
+        let client = match client_for(&account, &store, &terms, redirect_uri).await {
+            Err(LoginError::NoClient(reason)) if account.holder.is_some() => {
+                return Err(LoginError::NoGatewayClient(reason, redirect_uri.to_owned()));
+            }
+            client => client?,
+        };
+        let pending = Pending {
+            grant: terms.grant_to(&client),
+            client,
+            attempt: Attempt::new(redirect_uri)?,
+        };
+        Self::new(account, store, terms.provider, pending)
     }
-}
 
-impl Pending {
-    fn address(&self, mut page: Url, provider: &Provider, more: &BTreeMap<String, String>) -> Url {
-        let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&self.verifier));
-        let own = [
-            ("response_type", "code"),
-            ("client_id", &self.client.id),
-            ("redirect_uri", &self.redirect_uri),
-            ("state", &self.state),
-            ("code_challenge", &challenge),
-            ("code_challenge_method", "S256"),
-        ];
+    /// Takes up a flow that another process may have begun.
+    pub(super) async fn resume(
+        account: Account,
+        store: Arc<Store>,
+        pending: Pending,
+    ) -> Result<Self, LoginError> {
+        let pointer = pending.grant.resource_metadata.as_deref();
+        let provider = Provider::discover(&account, pointer).await?;
+        provider.check_issued(&pending.grant)?;
+        Self::new(account, store, provider, pending)
+    }
+
+    fn new(
+        account: Account,
+        store: Arc<Store>,
+        provider: Provider,
+        pending: Pending,
+    ) -> Result<Self, LoginError> {
+        let Pending { grant, client, attempt } = &pending;
+        let mut url = attempt.address(&provider, &client.id, &grant.scopes)?;
+        let more = &account.oauth.authorization_params;
         let usual = GOOGLE_PARAMETERS.iter().filter(|_| provider.is_google());
-        page.query_pairs_mut()
-            .extend_pairs(own)
-            .extend_pairs(scopes::parameter(&self.grant.scopes).map(|it| ("scope", it)))
-            .extend_pairs(provider.resource.iter().map(|it| ("resource", it)))
+        url.query_pairs_mut()
             .extend_pairs(usual.filter(|(name, _)| !more.contains_key(*name)))
             .extend_pairs(more.iter().filter(|(_, value)| !value.is_empty()));
-        page
+        Ok(Self { account, store, provider, pending, url })
     }
 }
 
@@ -181,8 +164,16 @@ pub async fn log_in_service_account(
 pub async fn logout(engine: &Engine, server: &ServerConfig) -> Result<bool, LoginError> {
     let account = Account::of(server)?;
     Challenge::forget(engine.store(), &account).await;
-    let vault = Vault::new(engine.store(), &account);
-    let lock = vault.lock().await?;
+    registration::forget(engine.store(), &account, |_| true).await?;
+    let had_login = forget_login(&Vault::new(engine.store(), &account)).await?;
+    if had_login {
+        tokio::time::sleep(TRUSTED_FOR).await;
+    }
+    Ok(had_login)
+}
+
+pub(super) async fn forget_login(vault: &Vault) -> Result<bool, LoginError> {
+    let _lock = vault.lock().await?;
     let entry = match vault.record().await {
         Ok(record) if record.grant.is_none() => return Ok(false),
         Ok(record) => record.keyring_entry,
@@ -193,13 +184,27 @@ pub async fn logout(engine: &Engine, server: &ServerConfig) -> Result<bool, Logi
         keyring::delete(&entry).await.map_err(LoginError::Keyring)?;
     }
     vault.clear().await?;
-    drop(lock);
-    tokio::time::sleep(TRUSTED_FOR).await;
     Ok(true)
+}
+
+async fn client_for(
+    account: &Account,
+    store: &Store,
+    Terms { provider, scopes, .. }: &Terms,
+    redirect_uri: &str,
+) -> Result<Client, LoginError> {
+    match Client::choose(provider, &account.oauth)? {
+        Some(client) => Ok(client),
+        None if account.holder.is_none() => Client::register(provider, redirect_uri, scopes).await,
+        None => registration::client(store, account, provider, redirect_uri, scopes).await,
+    }
 }
 
 fn account_to_log_in(server: &ServerConfig) -> Result<Account, LoginError> {
     let account = Account::of(server)?;
+    if account.is_exchanged() {
+        return Err(LoginError::Exchanged);
+    }
     if has_own_authorization(server) { Err(LoginError::OwnAuthorization) } else { Ok(account) }
 }
 
@@ -220,15 +225,10 @@ async fn keep(
         tracing::warn!("the old login is still in the keyring, as {entry}: {reason}");
     }
     Challenge::forget(store, account).await;
+    if account.holder.is_some() {
+        Changes::announce(store).await?;
+    }
     tokio::time::sleep(TRUSTED_FOR).await;
     let storage = if login.keyring_entry.is_some() { Storage::Keyring } else { Storage::Store };
     Ok(LoggedIn { storage })
-}
-
-/// 256 bits, as RFC 7636 recommends.
-fn unguessable() -> Result<String, LoginError> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| LoginError::Protocol(format!("the system has no randomness: {error}")))?;
-    Ok(BASE64_URL_SAFE_NO_PAD.encode(bytes))
 }

@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use toolfold_wire::upstream::Credentials;
 
 use super::has_own_authorization;
-use crate::{Endpoint, ServerConfig, store::Store};
+use crate::{Caller, Endpoint, ServerConfig, store::Store};
 
 #[derive(Default)]
 pub(crate) struct Bearers(Arc<Bearer>);
@@ -16,15 +16,28 @@ pub(crate) struct Bearer;
 
 impl Bearers {
     /// `None` for a server that cannot have a login.
-    pub(crate) fn of(&self, config: &ServerConfig, _: &Arc<Store>) -> Option<Arc<Bearer>> {
+    pub(crate) fn of(
+        &self,
+        config: &ServerConfig,
+        _: Option<&Caller>,
+        _: &Arc<Store>,
+    ) -> Option<Arc<Bearer>> {
         let is_remote = matches!(config.endpoint, Ok(Endpoint::Remote { .. } | Endpoint::Rest(_)));
         (is_remote && !has_own_authorization(config)).then(|| self.0.clone())
     }
 }
 
 impl Bearer {
-    pub(crate) fn remedy(&self) -> String {
+    pub(crate) fn remedy(&self, _: u16, _: &str) -> String {
         "it needs a login, and this program was built without Toolfold's `oauth` feature".to_owned()
+    }
+
+    pub(crate) fn login_link(&self, _: u16, _: &str) -> Option<String> {
+        None
+    }
+
+    pub(crate) fn names_caller(&self) -> bool {
+        false
     }
 
     pub(crate) async fn take_replaced(&self) -> bool {

@@ -59,6 +59,14 @@ impl Provider {
         Ok(Self { resource: provider.choose_resource(account, &server)?, ..provider })
     }
 
+    /// A gateway's own provider.
+    pub(super) async fn of_issuer(issuer: &str) -> Result<Self, LoginError> {
+        let web = Web::of_issuer();
+        let metadata = discovery::of_issuer(&web, issuer).await?;
+        let secrets = Secrets::default();
+        Ok(Self { web, metadata, resource: None, server_scopes: Vec::new(), secrets })
+    }
+
     /// The endpoint of this name, if codes and tokens can be sent to it.
     pub(super) fn endpoint(&self, name: &str) -> Result<Url, LoginError> {
         let missing = || LoginError::Protocol(format!("its authorization server has no {name}"));

@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use super::{
-    Account, LoginError, remedy,
+    Account, LoginError, registration, remedy,
     renewal::Renewal,
     stake::{Stage, Stake},
     vault::{Login, Vault},
@@ -19,6 +19,8 @@ use crate::store::{Lock, Stamp, Store};
 /// How long what was read is used before the store is asked whether it has changed. Logging in and
 /// out wait this long before they return, so the next request always follows them.
 pub(super) const TRUSTED_FOR: Duration = Duration::from_millis(250);
+/// The same for a caller's login, whose changes are announced. This is for an announcement that failed.
+const CALLERS_TRUSTED_FOR: Duration = Duration::from_secs(60);
 /// A store that is down must not hold up requests whose token is still good.
 pub(super) const STAMP_TIMEOUT: Duration = Duration::from_secs(1);
 /// After the store or the provider has failed, only a refused request tries again sooner.
@@ -82,7 +84,9 @@ impl Renewer {
             Ok(Err(error)) => Err(error),
             Err(_) => Err(LoginError::Protocol("the store gave no answer".to_owned())),
         };
-        held.next_check = Some(began + if outcome.is_ok() { TRUSTED_FOR } else { RETRY_PAUSE });
+        let trusted_for =
+            if self.account().holder.is_some() { CALLERS_TRUSTED_FOR } else { TRUSTED_FOR };
+        held.next_check = Some(began + if outcome.is_ok() { trusted_for } else { RETRY_PAUSE });
         if let Err(error) = outcome {
             *self.obstacle.lock() = Some(remedy::after(&error, &self.account()));
         }
@@ -117,6 +121,12 @@ impl Renewer {
             };
             if let Err(error @ LoginError::Unconfirmed(_)) = &outcome {
                 tracing::warn!("{}: {error}", account.server);
+            }
+            if let Some(login) = held.login.as_ref().filter(|_| account.holder.is_some())
+                && outcome.as_ref().is_err_and(LoginError::is_about_client)
+            {
+                let is_void = |id: &str| id == login.grant.client_id;
+                registration::forget(&self.store, &account, is_void).await.ok();
             }
             held.last_failure = outcome.is_err().then(Instant::now);
             held.is_expired = matches!(outcome, Err(LoginError::Expired | LoginError::Rejected(_)));

@@ -21,7 +21,15 @@ const FORM: HeaderValue = HeaderValue::from_static("application/x-www-form-urlen
 /// To give up on a refresh is to lose the token that replaces the one sent.
 const REFRESH_TIME_LIMIT: Duration = Duration::from_secs(300);
 /// Providers quote what they were sent. Of a request's parameters, only these may be shown.
-const PUBLIC_PARAMETERS: &[&str] = &["grant_type", "redirect_uri", "resource", "scope"];
+const PUBLIC_PARAMETERS: &[&str] = &[
+    "audience",
+    "grant_type",
+    "redirect_uri",
+    "requested_token_type",
+    "resource",
+    "scope",
+    "subject_token_type",
+];
 
 /// A request's parameters. One without a value is left out.
 type Parameters<'a> = [(&'a str, Option<&'a str>)];

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{Account, LoginError, keyring};
 use crate::store::{Key, Lock, Stamp, Store};
@@ -68,7 +68,11 @@ pub(super) struct Record {
 
 impl Vault {
     pub(super) fn new(store: &Arc<Store>, account: &Account) -> Self {
-        let key = |extension| Key::state(format!("logins/{}.{extension}", account.id));
+        Self::at(store, &account.id)
+    }
+
+    pub(super) fn at(store: &Arc<Store>, id: &str) -> Self {
+        let key = |extension| Key::state(format!("logins/{id}.{extension}"));
         Self { store: store.clone(), key: key("json"), probe: key("probe") }
     }
 
@@ -158,6 +162,26 @@ pub(super) fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("every map has string keys")
 }
 
-fn now() -> u64 {
+/// What [`write_versioned`] wrote. An empty value is one that has been deleted.
+pub(super) async fn read_versioned<T: DeserializeOwned>(
+    store: &Store,
+    key: &Key,
+) -> Result<Option<T>, LoginError> {
+    let Some(bytes) = store.get(key).await?.filter(|it| !it.is_empty()) else { return Ok(None) };
+    match serde_json::from_slice(&bytes) {
+        Ok((VERSION, value)) => Ok(Some(value)),
+        _ => Err(LoginError::Unreadable),
+    }
+}
+
+pub(super) async fn write_versioned(
+    store: &Store,
+    key: &Key,
+    value: &impl Serialize,
+) -> Result<(), LoginError> {
+    Ok(store.put(key, to_json(&(VERSION, value)).as_bytes()).await?)
+}
+
+pub(super) fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }

@@ -45,6 +45,11 @@ impl Web {
         })
     }
 
+    /// For the provider that a gateway's own config names, of which no server has a say.
+    pub(super) fn of_issuer() -> Self {
+        Self { client: Client::default(), is_encrypted: true }
+    }
+
     /// The metadata at `url`, if there is any. An outage is an error, and no sign that there is none.
     pub(super) async fn document(&self, url: &Url) -> Result<Option<Document>, LoginError> {
         if self.is_encrypted && !Oidc::is_trustworthy(url) {

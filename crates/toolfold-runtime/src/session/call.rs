@@ -33,7 +33,7 @@ impl Session {
                 Ok(target) => self.run(target, params, recipient, host, &mut observation).await,
                 Err(error) => Err(error),
             };
-            observation.end(outcome)
+            observation.end(outcome.map_err(|error| self.attribute(error)))
         };
         observed.instrument(span).await
     }

@@ -19,7 +19,7 @@ pub(super) const CATCH_UP_LIMIT: Duration = Duration::from_secs(3);
 /// that it cannot hold up the others.
 const SLOT_TIME: Duration = Duration::from_secs(2);
 /// Before a server that gave no listing is asked again in the background.
-const RETRY_PAUSE: Duration = Duration::from_secs(10);
+pub(super) const RETRY_PAUSE: Duration = Duration::from_secs(10);
 /// The same for one whose old listing still serves.
 const STALE_RETRY_PAUSE: Duration = Duration::from_secs(3600);
 
@@ -42,10 +42,10 @@ pub(super) struct Discovery {
     /// Set once the front has asked for discovery.
     host: Mutex<Option<Host>>,
     /// By the server's identity, and for an edited document its stamp.
-    attempts: Mutex<HashMap<String, Attempt>>,
+    pub(super) attempts: Mutex<HashMap<String, Attempt>>,
 }
 
-struct Attempt {
+pub(super) struct Attempt {
     began: Instant,
     /// Only a server's first attempt is waited for, and only if it has no listing that holds.
     is_awaited: bool,
@@ -64,6 +64,32 @@ impl Progress {
         match self {
             Self::Listing(now) => now == Part::Offers && part == Part::Tools,
             Self::Ended(_) => true,
+        }
+    }
+}
+
+impl Attempt {
+    /// Runs `list`, which is given what to call once it has the tools.
+    pub(super) fn spawn<Listing: Future<Output = ()> + Send + 'static>(
+        is_awaited: bool,
+        list: impl FnOnce(Box<dyn FnOnce() + Send>) -> Listing,
+    ) -> Self {
+        let (report, progress) = watch::channel(Progress::Listing(Part::Tools));
+        let early = report.clone();
+        let listing =
+            list(Box::new(move || early.send_modify(|it| *it = Progress::Listing(Part::Offers))));
+        let task = tokio::spawn(async move {
+            listing.await;
+            report.send_replace(Progress::Ended(Instant::now()));
+        });
+        Self { began: Instant::now(), is_awaited, progress, _task: AbortOnDropHandle::new(task) }
+    }
+
+    /// Whether it goes on, or ended less than `pause` ago.
+    pub(super) fn is_within(&self, pause: Duration) -> bool {
+        match *self.progress.borrow() {
+            Progress::Listing(_) => true,
+            Progress::Ended(ended) => ended.elapsed() < pause,
         }
     }
 }
@@ -94,6 +120,9 @@ impl Session {
     /// [`Self::settled`], for as long as a host's first request can wait.
     pub async fn ready(&self) {
         self.inner.engine.follow_store().await;
+        if self.caller().is_some() {
+            self.follow_logins().await;
+        }
         self.discover_again();
         self.settled(FIRST_LISTING_WAIT).await;
     }
@@ -107,10 +136,10 @@ impl Session {
     /// Takes up what is known to have changed, waiting only briefly for any server.
     pub(super) async fn freshen(&self, part: Part) {
         self.engine().follow_store().await;
+        tokio::time::timeout(CATCH_UP_LIMIT, self.follow_logins()).await.ok();
         self.discover_again();
         let (upstreams, view) = (self.pool().all(), self.view());
         let catching_up = join_all(upstreams.iter().map(async |upstream| {
-            upstream.follow_login().await;
             let shown = view.servers.get(&upstream.source().config.name);
             // What a caller was shown privately goes when the rules or the approvals change.
             if !upstream.has_announced_change(Part::Tools)
@@ -161,6 +190,7 @@ impl Session {
     }
 
     pub(super) fn discover_again(&self) {
+        self.discover_as_caller();
         let Some(host) = self.inner.discovery.host.lock().clone() else { return };
         let view = self.stored_view();
         let mut attempts = self.inner.discovery.attempts.lock();
@@ -177,24 +207,21 @@ impl Session {
             let edit = config.document_stamp().filter(|_| is_edited).unwrap_or_default();
             let key = source.identity.clone() + &edit;
             let earlier = attempts.get(&key);
-            if earlier.is_some_and(|it| match *it.progress.borrow() {
-                Progress::Listing(_) => true,
-                Progress::Ended(ended) => ended.elapsed() < pause,
-            }) {
+            if earlier.is_some_and(|it| it.is_within(pause)) {
                 continue;
             }
             let is_awaited = earlier.is_none() && (snapshot.record.is_none() || is_edited);
             let (shared, listed, host) = (self.shared().clone(), source.clone(), host.clone());
-            let (report, progress) = watch::channel(Progress::Listing(Part::Tools));
-            let task = AbortOnDropHandle::new(tokio::spawn(async move {
-                let on_tools = || report.send_modify(|it| *it = Progress::Listing(Part::Offers));
-                if let (Err(reason), _) = list(&shared, &listed, &host, on_tools).await {
+            let is_first = earlier.is_none();
+            let attempt = Attempt::spawn(is_awaited, |on_tools| async move {
+                // A server that serves only a gateway's callers refuses every time.
+                if let (Err(reason), _) = list(&shared, &listed, &host, on_tools).await
+                    && (is_first || !reason.is_refusal())
+                {
                     tracing::warn!("{}: {reason}", listed.config.name);
                 }
-                report.send_replace(Progress::Ended(Instant::now()));
-            }));
-            attempts
-                .insert(key, Attempt { began: Instant::now(), is_awaited, progress, _task: task });
+            });
+            attempts.insert(source.identity.clone(), attempt);
         }
     }
 

@@ -30,6 +30,16 @@ pub enum CallError {
         /// Why, and what to do.
         cause: ServerError,
     },
+    /// The server does not serve this caller of a gateway. It may serve others.
+    #[error("The call was not run by the server {server}: {cause}")]
+    Denied {
+        /// The server's name.
+        server: String,
+        /// Why, and what to do. It may end in an address, so no full stop follows.
+        cause: Box<ServerError>,
+        /// Where the caller can log in, if that would help.
+        login_link: Option<String>,
+    },
     /// The server began the call and did not finish it.
     #[error("The server {server} did not finish the call: {cause}.")]
     Unfinished {

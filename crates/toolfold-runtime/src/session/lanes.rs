@@ -13,7 +13,7 @@ use toolfold_wire::Host;
 
 use super::{CallError, Session, relay};
 use crate::{
-    Caller, ServerError,
+    ServerError,
     catalog::Source,
     upstream::{Lease, Upstream},
 };
@@ -103,9 +103,7 @@ impl Session {
         if further.len() + 1 >= MAX_LANES || !is_open {
             return None;
         }
-        let Caller { name, is_operator, signer } = self.pool().users.caller()?;
-        let caller =
-            Caller { name: name.clone(), is_operator: *is_operator, signer: signer.clone() };
+        let caller = self.caller()?.clone();
         let lane = self.engine().caller_session(caller, self.profile()).ok()?;
         if let Some(observer) = self.inner.observer.get() {
             lane.observe(observer.clone());

@@ -10,8 +10,10 @@ mod folding;
 mod host_cut;
 mod lanes;
 mod local_call;
+mod logins;
 mod observer;
 mod offers;
+mod own_listings;
 mod reading;
 mod relay;
 mod script_gate;
@@ -27,6 +29,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use tokio::sync::watch;
 use toolfold_core::Catalog;
 
 use self::{discovery::Discovery, lanes::Lanes, offers::RecentOwners};
@@ -59,7 +62,7 @@ struct Inner {
     pool: Arc<Pool>,
     /// Given up on closing.
     membership: Mutex<Option<Membership>>,
-    view: Mutex<Option<(Generation, Arc<View>)>>,
+    view: Mutex<Option<Views>>,
     discovery: Discovery,
     lanes: Lanes,
     /// The servers of the links that results have given, and of the tasks that they have begun.
@@ -73,15 +76,28 @@ struct Inner {
     script_share: OnceLock<Arc<tokio::sync::Semaphore>>,
 }
 
+/// What a session shows, while neither the engine's generation nor its pool's has changed.
+struct Views {
+    generations: (Generation, u64),
+    newest: Arc<View>,
+    advertised: Arc<View>,
+}
+
 impl Session {
     /// The newest catalog.
     pub fn catalog(&self) -> Arc<Catalog> {
         self.view().catalog.clone()
     }
 
-    /// The catalog without what servers list for this caller alone, which is the same on every replica.
+    /// The catalog that is the same on every replica. It has what a server lists for this caller
+    /// alone only where there is no other listing.
     pub fn stored_catalog(&self) -> Arc<Catalog> {
-        self.stored_view().catalog.clone()
+        self.with_views(|views| views.advertised.catalog.clone())
+    }
+
+    /// Tells of changes to what servers list for this caller alone, which no other caller hears of.
+    pub fn own_generations(&self) -> watch::Receiver<u64> {
+        self.pool().own_generation.subscribe()
     }
 
     /// The engine that the session belongs to.
@@ -150,7 +166,7 @@ impl Session {
         self.inner.observer.get().map(Arc::as_ref)
     }
 
-    fn trouble_of(&self, Viewed { source, snapshot }: &Viewed) -> Option<ServerError> {
+    fn trouble_of(&self, server @ Viewed { source, snapshot }: &Viewed) -> Option<ServerError> {
         if let Err(error) = &source.config.endpoint {
             return Some(error.clone().into());
         }
@@ -158,6 +174,9 @@ impl Session {
         let trouble = snapshot.trouble.clone().or_else(|| trouble_in(self.pool_of(source)));
         if trouble.is_some() || snapshot.record.is_some() {
             return trouble;
+        }
+        if self.lists_for_caller_only(server) {
+            return Some(ServerError::Starting);
         }
         // A first listing is made in the owner's pool, whoever waits for it.
         Some(trouble_in(&self.shared().owner_pool).unwrap_or(ServerError::Starting))
@@ -169,26 +188,22 @@ impl Session {
 
     /// The stored listings, with this caller's own in the place of those that differ.
     fn view(&self) -> Arc<View> {
-        let generation = *self.shared().generation.borrow();
+        self.with_views(|views| views.newest.clone())
+    }
+
+    fn with_views<T>(&self, read: impl FnOnce(&Views) -> T) -> T {
+        let generations =
+            (*self.shared().generation.borrow(), *self.pool().own_generation.borrow());
         let mut known = self.inner.view.lock();
-        if let Some((_, view)) = known.as_ref().filter(|(seen, _)| *seen == generation) {
-            return view.clone();
+        if let Some(views) = known.as_ref().filter(|it| it.generations == generations) {
+            return read(views);
         }
-        let mut view = self.stored_view();
-        let own_snapshot =
-            |name: &str, stored| self.pool().existing(name)?.private_snapshot(stored);
-        if view.servers.iter().any(|(name, stored)| own_snapshot(name, stored).is_some()) {
-            let mut servers = view.servers.clone();
-            for (name, server) in &mut servers {
-                if let Some(own) = own_snapshot(name, &view.servers[name]) {
-                    server.snapshot = own;
-                }
-            }
-            let (local_servers, scripts) = (view.local_servers.clone(), view.catalog.scripts());
-            view = Arc::new(View::new(servers, local_servers, self.profile(), scripts));
-        }
-        *known = Some((generation, view.clone()));
-        view
+        let stored = self.stored_view();
+        let own = |it: &Viewed| self.pool().existing(&it.source.config.name)?.private_snapshot(it);
+        let only_own = |it: &Viewed| own(it).filter(|_| self.lists_for_caller_only(it));
+        let newest = stored.with_snapshots(self.profile(), own);
+        let advertised = stored.with_snapshots(self.profile(), only_own);
+        read(known.insert(Views { generations, newest, advertised }))
     }
 
     fn upstream(&self, source: &Arc<Source>) -> Arc<Upstream> {

@@ -73,6 +73,7 @@ impl CallOutcome {
             Err(
                 CallError::Upstream(_)
                 | CallError::ArgumentsRejected { .. }
+                | CallError::Denied { .. }
                 | CallError::Unfinished { .. },
             ) => Self::Error,
             Err(CallError::Refused(_) | CallError::Suspended(_) | CallError::Stopped(_)) => {

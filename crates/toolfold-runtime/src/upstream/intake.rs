@@ -199,7 +199,7 @@ impl Upstream {
 
     fn stored(&self) -> Viewed {
         let source = self.newest_source();
-        Viewed { snapshot: source.snapshot(), source }
+        Viewed { snapshot: source.snapshot_for(&self.users), source }
     }
 
     /// For its prompts and resources, which no rule or approval bears on.
@@ -213,7 +213,7 @@ impl Upstream {
         let has_changed = !before.offers_the_same_as(&own);
         *self.listing.intake.private.lock() =
             (!own.offers_the_same_as(&stored.snapshot)).then(|| Private {
-                snapshot: Arc::new(own),
+                snapshot: stored.source.share_private(own),
                 source: Arc::downgrade(&stored.source),
                 stored_inputs: stored.snapshot.inputs.clone(),
             });
@@ -221,7 +221,9 @@ impl Upstream {
     }
 
     fn tell_engine(&self, has_changed: bool) {
-        if let Some(engine) = self.engine.upgrade().filter(|_| has_changed) {
+        if has_changed && self.serves_one_caller() {
+            self.own_generation.send_modify(|generation| *generation += 1);
+        } else if let Some(engine) = self.engine.upgrade().filter(|_| has_changed) {
             engine.catalog_changed();
         }
     }

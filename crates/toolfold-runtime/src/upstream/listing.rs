@@ -16,7 +16,7 @@ use toolfold_wire::{Host, upstream::Connection};
 use tracing::Instrument;
 
 use super::{Lease, ServerError, Upstream, Users, intake::Intake};
-use crate::{ServerConfig, blocking::uninterrupted};
+use crate::blocking::uninterrupted;
 
 /// Some servers announce a change during every listing. The pause after an announcement that
 /// changed nothing doubles between these, and past the longest it is left to the next request.
@@ -149,13 +149,17 @@ impl Upstream {
     }
 
     /// A stateless server that is not told who calls has the same listing for all of a gateway's callers.
-    /// So has every REST service.
+    /// So has every REST service. Either is listed by a caller who cannot be shown that listing.
     pub(super) fn keeps_own_listing(&self, connection: &Connection) -> bool {
+        if !matches!(self.users, Users::Caller(_)) || connection.holds_state() {
+            return true;
+        }
+        let (source, bearer) = (self.source(), self.bearer());
         let is_told_who_calls =
-            |config: &ServerConfig| config.identity_header.is_some() && config.rest().is_none();
-        !matches!(self.users, Users::Caller(_))
-            || connection.holds_state()
-            || is_told_who_calls(&self.source().config)
+            source.config.identity_header.is_some() || bearer.is_some_and(|it| it.names_caller());
+        let lacks_listing = || source.snapshot().record.as_ref().is_none_or(|it| it.is_under_login);
+        is_told_who_calls && source.config.rest().is_none()
+            || bearer.is_some() && !self.users.may_use_login_of(&source.config) && lacks_listing()
     }
 
     /// Waits for the tools, by which the first call is judged. The rest goes on by itself.

@@ -11,6 +11,7 @@ use std::{
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
+use tokio::sync::watch;
 use tokio_util::task::TaskTracker;
 use toolfold_wire::host::Followers;
 
@@ -24,12 +25,14 @@ pub(crate) struct Pool {
     pub(crate) users: Users,
     /// Those who hear of the status of tasks.
     pub(crate) task_followers: Followers,
-    engine: Weak<Shared>,
+    /// Rises when what a server lists for these users alone has changed.
+    pub(crate) own_generation: watch::Sender<u64>,
+    pub(super) engine: Weak<Shared>,
     upstreams: Mutex<HashMap<String, Arc<Upstream>>>,
     /// Those too that have been replaced or forgotten, and still start or serve a call.
     made: Mutex<Vec<Weak<Upstream>>>,
     /// The starts under way, and the processes that have not ended.
-    processes: TaskTracker,
+    pub(super) processes: TaskTracker,
     has_been_closed: AtomicBool,
     /// Each open session holds a clone.
     membership: Membership,
@@ -60,7 +63,7 @@ impl Users {
 
     /// Whether these are a gateway's caller other than its operator.
     pub(crate) fn is_guest(&self) -> bool {
-        self.caller().is_some_and(|caller| !caller.is_operator)
+        self.caller().is_some_and(|caller| caller.logins.is_some())
     }
 
     pub(crate) fn may_use_login_of(&self, server: &ServerConfig) -> bool {
@@ -79,6 +82,7 @@ impl Pool {
         Arc::new(Self {
             users,
             task_followers: Followers::default(),
+            own_generation: watch::Sender::default(),
             engine,
             upstreams: Mutex::default(),
             made: Mutex::default(),
@@ -160,8 +164,7 @@ impl Pool {
     }
 
     fn successor(&self, before: Option<&Upstream>, source: &Arc<Source>) -> Arc<Upstream> {
-        let upstream =
-            Upstream::new(source, self.users.clone(), self.engine.clone(), self.processes.clone());
+        let upstream = Upstream::new(source, self);
         if let Some(before) = before {
             before.hand_over_to(&upstream);
         }

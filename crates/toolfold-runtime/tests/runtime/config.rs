@@ -112,6 +112,7 @@ fn every_setting_is_read() {
             resource: Resource::Omitted,
             issuer: Some("https://id.example".into()),
             grant: GrantType::ClientCredentials,
+            audience: None,
             unknown_keys: strings(&["audiences"]),
         },
         secrets: config.servers[&name].secrets.clone(),

@@ -1,14 +1,16 @@
 //! What the gateway holds for each caller, none of which another caller can reach.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, net::SocketAddr, sync::Arc};
 
-use http::StatusCode;
+use http::{HeaderMap, StatusCode, header::AUTHORIZATION};
 use parking_lot::Mutex;
 use tokio::{sync::OwnedSemaphorePermit, time::Instant};
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 use toolfold_core::{ActivationReply, Mode};
 use toolfold_runtime::{
-    CallEvent, Engine, Observer, ResultTokens, Session, config::Gateway as Settings,
+    CallEvent, Engine, Observer, ResultTokens, Session,
+    config::Gateway as Settings,
+    oauth::{CallerLogins, LoginHolder, Proof},
 };
 use toolfold_wire::{
     Signer,
@@ -16,6 +18,7 @@ use toolfold_wire::{
         Service,
         http::{Endpoint, Refusal},
     },
+    http::Url,
 };
 
 use super::{
@@ -33,6 +36,7 @@ pub(super) struct Callers {
     engine: Engine,
     settings: Arc<Settings>,
     signer: Signer,
+    logins_page: Url,
     metrics: Arc<Metrics>,
     audit: Arc<Audit>,
     lists: Arc<SharedLists>,
@@ -69,11 +73,13 @@ impl Callers {
     pub(super) fn new(
         engine: Engine,
         settings: Arc<Settings>,
+        address: SocketAddr,
         signer: Signer,
         metrics: Arc<Metrics>,
         audit: Arc<Audit>,
     ) -> Self {
         Self {
+            logins_page: logins_page(&settings, address),
             engine,
             settings,
             signer,
@@ -97,6 +103,17 @@ impl Callers {
         let caller = Arc::new(self.welcome(identity)?);
         known.insert(identity.key.clone(), (caller.clone(), Instant::now()));
         Ok(caller)
+    }
+
+    /// Where callers manage their logins.
+    #[allow(dead_code)]
+    pub(super) fn logins_page(&self) -> &Url {
+        &self.logins_page
+    }
+
+    /// Says in a link whom it was given to, without their name. It proves nothing of who opens it.
+    pub(super) fn link_tag(&self, caller: &str) -> String {
+        self.signer.scoped("login link").scoped(caller).seal("").trim_end_matches('.').to_owned()
     }
 
     pub(super) async fn admit(
@@ -143,11 +160,24 @@ impl Callers {
         self.work.wait().await;
     }
 
+    /// `None` for the operator, whose logins are those of `toolfold login`.
+    fn login_holder(&self, identity: &Identity) -> Option<LoginHolder> {
+        let proof = match identity.credential {
+            Credential::Operator => return None,
+            Credential::Named(fingerprint) => Proof::Token(fingerprint),
+            Credential::Jwt => {
+                let oidc = self.settings.oidc.as_ref().expect("only a provider's JWT is accepted");
+                Proof::Provider(oidc.issuer.clone())
+            }
+        };
+        Some(LoginHolder::new(proof, self.logins_page.clone(), self.link_tag(&identity.name)))
+    }
+
     fn welcome(&self, identity: &Arc<Identity>) -> Result<CallerState, Refusal> {
         let signer = self.signer.scoped(&identity.key);
         let caller = toolfold_runtime::Caller {
             name: identity.name.clone(),
-            is_operator: identity.credential == Credential::Operator,
+            logins: self.login_holder(identity).map(Arc::new),
             signer: signer.clone(),
         };
         let not_served =
@@ -182,6 +212,24 @@ impl Callers {
     }
 }
 
+impl CallerState {
+    /// `None` for the operator.
+    #[allow(dead_code)]
+    pub(super) fn logins(&self) -> Option<CallerLogins> {
+        CallerLogins::of(&self.session)
+    }
+
+    /// Takes the headers by which this caller has just been identified, for token exchanges.
+    pub(super) fn present(&self, headers: &HeaderMap) {
+        if let Some(holder) = self.session.caller().and_then(|it| it.logins.as_ref())
+            && let Some(header) = headers.get(AUTHORIZATION).and_then(|it| it.to_str().ok())
+            && let Some((_, token)) = header.split_once(' ')
+        {
+            holder.present(token.trim());
+        }
+    }
+}
+
 impl Observer for CallerObserver {
     fn called(&self, event: &CallEvent<'_>) {
         self.metrics.called(event);
@@ -195,4 +243,21 @@ impl Observer for CallerObserver {
     fn folded(&self, tokens: ResultTokens) {
         self.metrics.folded(tokens);
     }
+}
+
+/// Beside the endpoint, so that a proxy's prefix is kept.
+fn logins_page(settings: &Settings, address: SocketAddr) -> Url {
+    let mut page = settings.url.clone().unwrap_or_else(|| {
+        let mut url = Url::parse("http://localhost/mcp").expect("it is an address");
+        if !address.ip().is_unspecified() {
+            url.set_ip_host(address.ip()).ok();
+        }
+        url.set_port(Some(address.port())).ok();
+        url
+    });
+    page.set_query(None);
+    if let Ok(mut segments) = page.path_segments_mut() {
+        segments.pop_if_empty().pop().push("logins");
+    }
+    page
 }

@@ -13,7 +13,7 @@ mod routes;
 mod script_limits;
 mod sealing;
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context, ensure};
 use tokio_util::sync::CancellationToken;
@@ -63,7 +63,7 @@ pub(crate) async fn serve(engine: &Engine, options: Options<'_>) -> anyhow::Resu
         "--no-auth is allowed only on a loopback address, such as 127.0.0.1:{}",
         address.port()
     );
-    let gateway = Arc::new(Gateway::open(engine, &options).await?);
+    let gateway = Arc::new(Gateway::open(engine, &options, address).await?);
     let default_delay = if is_loopback { Duration::ZERO } else { DEFAULT_DRAIN_DELAY };
     let lifetime = async {
         proxy::termination().await?;
@@ -90,15 +90,25 @@ pub(crate) async fn serve(engine: &Engine, options: Options<'_>) -> anyhow::Resu
 }
 
 impl Gateway {
-    async fn open(engine: &Engine, options: &Options<'_>) -> anyhow::Result<Self> {
+    async fn open(
+        engine: &Engine,
+        options: &Options<'_>,
+        address: SocketAddr,
+    ) -> anyhow::Result<Self> {
         let settings = Arc::new(engine.config().gateway.clone());
         let authenticator = Authenticator::open(engine, &settings, options).await?;
         encryption::encrypt_clear_logins(engine.store()).await;
         let signer = sealing::signer(engine.store(), &settings).await?;
         let metrics = Arc::new(Metrics::new());
         let audit = Audit::start(settings.audit);
-        let callers =
-            Callers::new(engine.clone(), settings.clone(), signer, metrics.clone(), audit.clone());
+        let callers = Callers::new(
+            engine.clone(),
+            settings.clone(),
+            address,
+            signer,
+            metrics.clone(),
+            audit.clone(),
+        );
         Ok(Self {
             settings,
             keeper: engine.session(None)?,

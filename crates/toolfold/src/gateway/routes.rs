@@ -82,6 +82,7 @@ impl Gateway {
         identity: &Arc<Identity>,
     ) -> Result<HttpResponse, Refusal> {
         let caller = self.callers.get(identity)?;
+        caller.present(request.headers());
         let bytes = request.body().size_hint().exact();
         let room = caller.allowance.reserve_body(bytes).await?;
         let paced = Paced::new(bytes, self.callers.len());

@@ -68,6 +68,7 @@ impl Proxy {
             _announcer: AbortOnDropHandle::new(tokio::spawn(announce(
                 proxy.clone(),
                 session.engine().generations(),
+                session.own_generations(),
             ))),
             tools: ToolLister::new(session.clone(), stability),
             first_request: Once::new(),
@@ -188,9 +189,18 @@ impl Service for Proxy {
     }
 }
 
-async fn announce(proxy: Weak<Proxy>, mut generations: watch::Receiver<Generation>) {
-    while generations.changed().await.is_ok() {
-        let Some(proxy) = proxy.upgrade() else { return };
+async fn announce(
+    proxy: Weak<Proxy>,
+    mut generations: watch::Receiver<Generation>,
+    mut own_generations: watch::Receiver<u64>,
+) {
+    loop {
+        // Waiting for a change loses none when it is cancelled.
+        let changed = tokio::select! {
+            changed = generations.changed() => changed,
+            changed = own_generations.changed() => changed,
+        };
+        let Some(proxy) = changed.ok().and_then(|()| proxy.upgrade()) else { return };
         // A server that an edit has added should be in the new list with its summary.
         proxy.session.ready().await;
         proxy.announce_changes();

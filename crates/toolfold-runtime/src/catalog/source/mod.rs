@@ -2,7 +2,10 @@
 
 mod preparing;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
@@ -17,7 +20,7 @@ use crate::{
     Config, Home, ServerConfig,
     blocking::off_thread,
     store::{self, Key, Stamp, Store, StoreError},
-    upstream::identity,
+    upstream::{Users, identity},
 };
 
 /// How long a server's own listing waits for the lock on its approvals, which is held for two writes.
@@ -34,6 +37,8 @@ pub(crate) struct Source {
     store: Arc<Store>,
     approvals: Approvals,
     snapshot: Mutex<Arc<Snapshot>>,
+    /// What it lists for single callers of a gateway, each different one once.
+    private_snapshots: Mutex<Vec<Weak<Snapshot>>>,
     stamps: Arc<tokio::sync::Mutex<Vec<Stamp>>>,
 }
 
@@ -60,6 +65,7 @@ impl Source {
         Self {
             identity: identity(&config),
             snapshot: Mutex::new(Arc::new(Snapshot::unlisted(&config.name, &rules, None))),
+            private_snapshots: Mutex::default(),
             stamps: Arc::default(),
             approvals: Approvals::new(store, &config.name, config.review),
             home: home.clone(),
@@ -71,6 +77,28 @@ impl Source {
 
     pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
         self.snapshot.lock().clone()
+    }
+
+    /// What a server lists under the operator's login may be the operator's own documents.
+    pub(crate) fn snapshot_for(&self, users: &Users) -> Arc<Snapshot> {
+        let snapshot = self.snapshot();
+        let is_personal = snapshot.record.as_ref().is_some_and(|record| record.is_under_login);
+        if !is_personal || users.may_use_login_of(&self.config) {
+            return snapshot;
+        }
+        Arc::new(Snapshot { inputs: snapshot.inputs.clone(), ..self.unlisted(None) })
+    }
+
+    /// One copy for all callers to whom the server has listed the same.
+    pub(crate) fn share_private(&self, own: Snapshot) -> Arc<Snapshot> {
+        let mut known = self.private_snapshots.lock();
+        known.retain(|it| it.strong_count() > 0);
+        let same = known.iter().filter_map(Weak::upgrade).find(|it| it.offers_the_same_as(&own));
+        same.unwrap_or_else(|| {
+            let own = Arc::new(own);
+            known.push(Arc::downgrade(&own));
+            own
+        })
     }
 
     pub(crate) fn has_same_settings_as(&self, other: &Self) -> bool {
@@ -206,6 +234,10 @@ impl Source {
                 Followed::ApprovalsAlone
             }
             (None, _) if current.trouble.is_some() => self.install_followed(self.unlisted(None)),
+            // Callers may have listings of their own.
+            (None, Some(_)) if !self.private_snapshots.lock().is_empty() => {
+                Followed::ApprovalsAlone
+            }
             _ => Followed::Nothing,
         })
     }

@@ -24,7 +24,7 @@ use tracing::Instrument;
 pub(crate) use self::lease::Lease;
 use self::{lease::Hold, watching::watch_over};
 use super::{
-    ExplainedFailure, ServerError, Users, abridged, backoff::Backoff, endpoint,
+    ExplainedFailure, Pool, ServerError, Users, abridged, backoff::Backoff, endpoint,
     listening::Listening, listing::ListingState,
 };
 use crate::{Endpoint, blocking::off_thread, catalog::Source, engine::Shared, oauth::Bearer};
@@ -46,6 +46,8 @@ const REASON_CHARS: usize = 1500;
 pub(crate) struct Upstream {
     pub(super) users: Users,
     pub(super) engine: Weak<Shared>,
+    /// Its pool's.
+    pub(super) own_generation: watch::Sender<u64>,
     pub(super) listening: Listening,
     pub(super) listing: ListingState,
     bearer: Option<Arc<Bearer>>,
@@ -96,12 +98,8 @@ enum Phase {
 }
 
 impl Upstream {
-    pub(super) fn new(
-        source: &Arc<Source>,
-        users: Users,
-        engine: Weak<Shared>,
-        processes: TaskTracker,
-    ) -> Arc<Self> {
+    pub(super) fn new(source: &Arc<Source>, pool: &Pool) -> Arc<Self> {
+        let (users, engine) = (pool.users.clone(), pool.engine.clone());
         let state = State {
             phase: Phase::Stopped,
             holds: 0,
@@ -118,14 +116,17 @@ impl Upstream {
         Arc::new(Self {
             listening: Listening::default(),
             listing: ListingState::default(),
-            bearer: engine.upgrade().and_then(|it| it.bearers.of(&source.config, &it.store)),
+            bearer: engine
+                .upgrade()
+                .and_then(|it| it.bearers.of(&source.config, users.caller(), &it.store)),
             source: Mutex::new(source.clone()),
             state: Mutex::new(state),
             reconsider: Arc::default(),
             call_slots: Mutex::new(call_slots(source)),
             waiting_line: tokio::sync::Mutex::default(),
             stopping: TaskTracker::new(),
-            processes,
+            processes: pool.processes.clone(),
+            own_generation: pool.own_generation.clone(),
             users,
             engine,
         })
@@ -180,11 +181,8 @@ impl Upstream {
         let config = &self.source().config;
         let reason = abridged(&config.secrets.hide(&failure.to_string()), REASON_CHARS);
         let explanation = match (&failure, self.bearer()) {
-            (Failure::Unauthorized { .. }, Some(bearer)) => {
-                format!("{reason}; {}", bearer.remedy())
-            }
-            (Failure::Unauthorized { .. }, None) if self.bearer.is_some() => {
-                format!("{reason}; the gateway's operator has not set its `shareLogin`")
+            (Failure::Unauthorized { status, challenge, .. }, Some(bearer)) => {
+                format!("{reason}; {}", bearer.remedy(*status, challenge))
             }
             (Failure::Unauthorized { .. }, None) => format!("{reason}; check its `headers`"),
             _ => reason,
@@ -192,13 +190,14 @@ impl Upstream {
         ExplainedFailure::new(failure, explanation)
     }
 
-    /// Stops blaming the server's login once that has been replaced.
-    pub(crate) async fn follow_login(&self) {
-        if let Some(bearer) = &self.bearer
-            && bearer.take_replaced().await
-        {
+    /// Stops blaming the server's login once that has been replaced, and says whether it has.
+    pub(crate) async fn follow_login(&self) -> bool {
+        let Some(bearer) = &self.bearer else { return false };
+        let is_replaced = bearer.take_replaced().await;
+        if is_replaced {
             self.set_trouble(None);
         }
+        is_replaced
     }
 
     /// A JSON object from the server, with its credentials masked.
@@ -223,9 +222,9 @@ impl Upstream {
         }
     }
 
-    /// The stored login, unless it is not these users' to use.
-    pub(super) fn bearer(&self) -> Option<&Arc<Bearer>> {
-        self.bearer.as_ref().filter(|_| self.users.may_use_login_of(&self.source().config))
+    /// The source of these users' token.
+    pub(crate) fn bearer(&self) -> Option<&Arc<Bearer>> {
+        self.bearer.as_ref()
     }
 
     pub(super) fn set_source(&self, source: Arc<Source>) {

@@ -200,6 +200,6 @@ fn the_operators_login_and_what_it_lists_are_lent_only_where_the_config_says() {
         let (gateway, ada, _) = two_callers(&rig, Era::Stateless);
         gateway.caller(TOKEN, Era::Stateless).call("wiki__whoami", json!({})).success();
         assert_eq!(ada.call("wiki__whoami", json!({})).failed(), !is_lent);
-        assert_eq!(ada.tools().contains("wiki"), is_lent);
+        assert_eq!(ada.activate(json!({"group": "wiki"})).contains("whoami"), is_lent);
     }
 }
