@@ -26,6 +26,7 @@ mod permissions;
 mod questions;
 mod remote;
 mod report;
+mod rest;
 mod results;
 mod rig;
 #[cfg(feature = "scripts")]

@@ -10,6 +10,7 @@ mod oidc;
 mod operation;
 #[cfg(all(unix, feature = "replica-tests"))]
 pub(crate) mod replicas;
+mod rest;
 mod results;
 mod roots;
 #[cfg(feature = "scripts")]

@@ -11,6 +11,7 @@ mod provider;
 mod remedies;
 mod renewal;
 mod replies;
+mod rest;
 mod service_accounts;
 
 use std::{
