@@ -13,6 +13,9 @@ use crate::media_type;
 /// The images that model APIs take. Any other would fail the host's next request.
 const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
+/// Services answer 302 both after a write and to send a stranger to their sign-in page.
+const MAY_BE_DONE: &str = "If this was a write, it may have taken effect.";
+
 /// Headers that say where or when to go on.
 const LEADING_HEADERS: [&str; 5] =
     ["link", "content-range", "location", "operation-location", "retry-after"];
@@ -46,15 +49,17 @@ const ASIDE: &str = r#"{"toolfold/aside":true}"#;
 pub fn tool_result(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Object {
     let reason = status.canonical_reason().unwrap_or_default();
     let status_line = format!("HTTP {} {reason}", status.as_u16()).trim_end().to_owned();
-    let is_error = !status.is_success() && status != StatusCode::NOT_MODIFIED;
+    // A 303 points to the outcome of a write that is done, which a model must not repeat.
+    let is_error = !status.is_success() && !matches!(status.as_u16(), 303 | 304);
     let describes = body.is_empty() && status == StatusCode::OK;
     let mut notes: Vec<String> = shown_headers(headers, describes).collect();
     let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let content_type = content_type.unwrap_or(media_type::BYTES);
 
     let mut content = Vec::new();
-    if is_error || body.is_empty() {
+    if !status.is_success() || body.is_empty() {
         notes.insert(0, status_line);
+        notes.extend((status == StatusCode::FOUND).then(|| MAY_BE_DONE.to_owned()));
         if !body.is_empty() {
             let size = || format!("({} bytes of {content_type})", body.len()).into();
             notes.push(format!("\n{}", text(content_type, body).unwrap_or_else(size)));

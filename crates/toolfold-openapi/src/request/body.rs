@@ -27,6 +27,7 @@ pub(super) fn write(body: &Body, value: &Json) -> Result<(String, Vec<u8>), Faul
         Format::Json => Ok((declared, value.text().into())),
         Format::Form => Ok((declared, form(body, value)?.into())),
         Format::Multipart => multipart(body, value),
+        Format::Text if value.text().starts_with(['{', '[']) => Err("must be given as text"),
         Format::Text => {
             let text = style::text(value)?;
             // Without a charset, many servers read `text/*` as Latin-1.

@@ -51,7 +51,10 @@ pub fn request(tool: &str, arguments: &Object, access: &Access) -> Result<Reques
     let mut parts = Parts::default();
     for parameter in &route.parameters {
         if let Some(value) = given(arguments, parameter.argument()) {
-            parts.add(parameter, value, |key| is_taken(route, parameter, key, access))?;
+            let whole = as_integer(tool, parameter, value);
+            parts.add(parameter, whole.as_ref().unwrap_or(value), |key| {
+                is_taken(route, parameter, key, access)
+            })?;
         }
     }
     parts.add_credentials(&route.schemes, access)?;
@@ -140,6 +143,14 @@ impl fmt::Debug for Request {
 fn route_in(tool: &str) -> Option<Route> {
     let meta = Object::parse(tool).ok()?.object("_meta")?;
     meta.decode(ROUTE_KEY).filter(|route: &Route| route.version == ROUTE_VERSION)
+}
+
+/// Some model APIs write every number with a fraction, and servers refuse `5.0` as an integer.
+fn as_integer(tool: &str, parameter: &Parameter, value: &Json) -> Option<Json> {
+    let whole = Json::parse(value.text().strip_suffix(".0")?).ok()?;
+    let properties = Object::parse(tool).ok()?.object("inputSchema")?.object("properties")?;
+    let is_integer = properties.get(parameter.argument())?.text().contains(r#""integer""#);
+    is_integer.then_some(whole)
 }
 
 /// Whether `key`, which the value of `parameter` would add, belongs to something else.

@@ -110,6 +110,7 @@ fn text_and_files_are_sent_as_they_are() {
         r#"{"body":"é\n"}"#,
         &sent("text/plain; charset=utf-8", "é\n"),
     );
+    check(&taking("application/xml: {}"), r#"{"body":{"a":1}}"#, "`body` must be given as text");
     check(&taking("application/xml: {}"), r#"{"body":"<a/>"}"#, &sent("application/xml", "<a/>"));
     check(
         &taking("application/pdf: {}"),

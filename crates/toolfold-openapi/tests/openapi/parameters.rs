@@ -144,3 +144,10 @@ fn json_is_asked_for_where_a_success_can_be_json() {
     let document = swagger("produces: [text/html, application/json]\npaths: {/a: {get: {}}}");
     check(&document, "{}", "GET /a\naccept: application/json");
 }
+
+#[test]
+fn a_whole_number_loses_its_fraction_only_where_an_integer_is_wanted() {
+    let parameters = "{name: id, in: path, schema: {type: integer}}, \
+        {name: version, in: query, schema: {type: number}}";
+    check(&with("/{id}", parameters), r#"{"id":5.0,"version":2.0}"#, "GET /5?version=2.0");
+}

@@ -60,6 +60,14 @@ fn the_headers_of_paging_stand_beside_the_body() {
 fn a_failure_has_its_status_and_reason() {
     check(404, &[], b"no such pet", failure("HTTP 404 Not Found\n\nno such pet"));
     check(429, &[("retry-after", "3")], b"", failure("HTTP 429 Too Many Requests\nretry-after: 3"));
-    check(302, &[("location", "/b")], b"", failure("HTTP 302 Found\nlocation: /b"));
+    check(307, &[("location", "/b")], b"", failure("HTTP 307 Temporary Redirect\nlocation: /b"));
     check(599, &[], b"\0\xff", failure("HTTP 599\n\n(2 bytes of application/octet-stream)"));
+}
+
+#[test]
+fn a_redirect_after_a_write_does_not_invite_another() {
+    let moved = [("location", "/pets/7")];
+    check(303, &moved, b"", text("HTTP 303 See Other\nlocation: /pets/7"));
+    let doubt = "HTTP 302 Found\nlocation: /pets/7\nIf this was a write, it may have taken effect.";
+    check(302, &moved, b"", failure(doubt));
 }

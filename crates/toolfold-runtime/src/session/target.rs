@@ -152,7 +152,10 @@ impl Session {
         let was_just_asked = has_listing
             && upstream.running().is_none()
             && upstream.was_listed_within(RELISTING_PAUSE);
-        if (!refusal.is_unknown() || was_just_asked) && !upstream.has_outrun(snapshot) {
+        let is_edited =
+            snapshot.record.as_ref().is_some_and(|it| source.config.has_edited_document(it));
+        let is_outdated = is_edited || upstream.has_outrun(snapshot);
+        if (!refusal.is_unknown() || was_just_asked) && !is_outdated {
             return Err(refusal.into());
         }
         let listed = async {
