@@ -184,6 +184,9 @@ impl Upstream {
             (Failure::Unauthorized { status, challenge, .. }, Some(bearer)) => {
                 format!("{reason}; {}", bearer.remedy(*status, challenge))
             }
+            (Failure::Unauthorized { .. }, None) if config.rest().is_some() => {
+                format!("{reason}; check its `headers` and `credentials`")
+            }
             (Failure::Unauthorized { .. }, None) => format!("{reason}; check its `headers`"),
             _ => reason,
         };

@@ -83,6 +83,18 @@ fn calls_wait_for_a_spoiled_file_to_be_mended_and_need_none_that_is_gone() {
 }
 
 #[test]
+fn undoing_an_edit_frees_the_tool_that_review_has_held() {
+    let mut rig = rig_with_file(&Service::echoing());
+    rig.config["mcpServers"]["pets"]["review"] = json!(true);
+    rig.save();
+    let mut host = rig.sync().host();
+    write_document(&rig, "pets.json", &moved(pets()));
+    assert_mentions(&host.call("pets__listPets", json!({})).failure(), &["toolfold approve"]);
+    write_document(&rig, "pets.json", &pets());
+    assert_mentions(&host.call("pets__listPets", json!({})).success(), &["GET /pets"]);
+}
+
+#[test]
 fn a_relative_path_starts_at_the_configs_folder() {
     let rig = rig_with_file(&Service::echoing());
     fs::create_dir(rig.path("project")).unwrap();
