@@ -23,7 +23,7 @@ pub use home::{Home, NoHome};
 pub use secrets::Secrets;
 pub use semantic::{ModelError, Semantic, SemanticError};
 pub use session::{
-    CallError, CallEvent, CallOutcome, Observer, ResultTokens, ScriptGate, Session, SyncReport,
-    Target, error_result, text_result,
+    CallError, CallEvent, CallOutcome, CallWatch, Observer, ResultTokens, ScriptGate, Session,
+    SyncReport, Target, error_result, text_result,
 };
 pub use upstream::{ExplainedFailure, Recursion, ServerError, check_for_recursion};

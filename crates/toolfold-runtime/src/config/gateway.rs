@@ -17,6 +17,7 @@ const KEYS: &[&str] = &[
     "encryptionKeys",
     "metricsToken",
     "audit",
+    "auditQueries",
     "maxBodyBytes",
     "maxConnections",
     "maxCallers",
@@ -57,6 +58,8 @@ pub struct Gateway {
     pub encryption_keys: Vec<Confidential>,
     pub metrics_token: Option<Confidential>,
     pub audit: bool,
+    /// Whether the audit has the words of each activation.
+    pub audit_queries: bool,
     pub max_body_bytes: usize,
     pub max_connections: usize,
     pub max_callers: usize,
@@ -108,6 +111,7 @@ impl Default for Gateway {
             encryption_keys: Vec::new(),
             metrics_token: None,
             audit: true,
+            audit_queries: false,
             // A large file in Base64.
             max_body_bytes: 16 << 20,
             // Each caller has a stream of changes open, and a connection for calls.
@@ -190,6 +194,7 @@ pub(super) fn read(
             }
             "metricsToken" => gateway.metrics_token = Some(secret(node, expand)?),
             "audit" => gateway.audit = node.bool()?,
+            "auditQueries" => gateway.audit_queries = node.bool()?,
             "maxBodyBytes" => gateway.max_body_bytes = node.count()?,
             "maxConnections" => gateway.max_connections = node.count()?,
             "maxCallers" => gateway.max_callers = node.count()?,

@@ -57,12 +57,12 @@ impl Session {
                 Err(error) => context.notice = Some(error.to_string()),
             }
         }
-        let activation = activation.clone();
+        let asked = activation.clone();
         // The turn goes with the work, which cannot be cancelled.
-        let (reply, _) = off_thread(move || (catalog.activate(&activation, &context), turn)).await;
+        let (reply, _) = off_thread(move || (catalog.activate(&asked, &context), turn)).await;
         tracing::debug!(tools = ?reply.tools(), "activated");
         if let Some(observer) = self.observer() {
-            observer.activated(&reply);
+            observer.activated(activation, &reply);
         }
         reply
     }

@@ -26,9 +26,9 @@ impl Session {
     pub async fn call(&self, call: ToolCall, host: &Host) -> Result<Object, CallError> {
         let span =
             tracing::debug_span!("call", number = NEXT_CALL_NUMBER.fetch_add(1, Ordering::Relaxed));
-        let ToolCall { name, via, recipient, params } = call;
+        let ToolCall { name, via, recipient, mut params } = call;
         let observed = async {
-            let mut observation = Observation::begin(self.observer(), &name);
+            let mut observation = Observation::begin(self.observer(), &name, &mut params);
             let outcome = match self.find(&name, via, host).await {
                 Ok(target) => self.run(target, params, recipient, host, &mut observation).await,
                 Err(error) => Err(error),

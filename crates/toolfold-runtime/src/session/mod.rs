@@ -36,7 +36,7 @@ use self::{discovery::Discovery, lanes::Lanes, offers::RecentOwners};
 pub use self::{
     discovery::SyncReport,
     error::{CallError, error_result, text_result},
-    observer::{CallEvent, CallOutcome, Observer, ResultTokens},
+    observer::{CallEvent, CallOutcome, CallWatch, Observer, ResultTokens},
     script_gate::ScriptGate,
     target::Target,
 };

@@ -1,23 +1,39 @@
-//! Lets usage logs, metrics and audits see what a session does, and never its arguments.
+//! Lets usage logs, metrics, traces and audits see what a session does.
 
 use std::time::{Duration, Instant};
 
-use toolfold_core::{ActivationReply, Tool};
-use toolfold_wire::Object;
+use toolfold_core::{Activation, ActivationReply, Tool};
+use toolfold_wire::{
+    Object, Watch,
+    upstream::{Call, Failure},
+};
 
 use super::{CallError, Target};
 
 /// Is called on the path of each request, so it must not block.
 pub trait Observer: Send + Sync {
+    /// A call is beginning. A trace context that is put in its `_meta` reaches what the call does.
+    fn calling(&self, _params: &mut Object) -> Option<CallWatch> {
+        None
+    }
+
+    /// A call, or a request for a prompt, a resource or a completion, is about to go to `server`.
+    fn sending(&self, _server: &str, _call: &mut Call<'_>) -> Option<Watch<Failure>> {
+        None
+    }
+
     /// A call has ended, in whatever way.
     fn called(&self, event: &CallEvent<'_>);
 
     /// An activation has been answered.
-    fn activated(&self, reply: &ActivationReply);
+    fn activated(&self, activation: &Activation, reply: &ActivationReply);
 
     /// A model has been shown a folded result, or has read some of one back.
     fn folded(&self, tokens: ResultTokens);
 }
+
+/// Is told how one call ended.
+pub type CallWatch = Box<dyn FnOnce(&CallEvent<'_>) + Send + Sync>;
 
 /// What folding has saved on one result, or what reading back has cost. Both figures are estimates.
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +82,19 @@ pub enum CallOutcome {
 }
 
 impl CallOutcome {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Error => "error",
+            Self::Refused => "refused",
+            Self::Invalid => "invalid",
+            Self::Unavailable => "unavailable",
+            Self::Unknown => "unknown",
+            Self::Cancelled => "cancelled",
+        }
+    }
+
     pub(super) fn of(outcome: &Result<Object, CallError>) -> Self {
         match outcome {
             Ok(result) if result.decode("isError") == Some(true) => Self::Error,
@@ -89,6 +118,7 @@ impl CallOutcome {
 /// Reports a call when it is dropped, so that a cancelled one is reported too.
 pub(super) struct Observation<'a> {
     observer: Option<(&'a dyn Observer, Instant)>,
+    watch: Option<CallWatch>,
     pub(super) name: &'a str,
     pub(super) target: Option<Target>,
     outcome: CallOutcome,
@@ -96,9 +126,21 @@ pub(super) struct Observation<'a> {
 }
 
 impl<'a> Observation<'a> {
-    pub(super) fn begin(observer: Option<&'a dyn Observer>, name: &'a str) -> Self {
+    pub(super) fn begin(
+        observer: Option<&'a dyn Observer>,
+        name: &'a str,
+        params: &mut Object,
+    ) -> Self {
+        let watch = observer.and_then(|observer| observer.calling(params));
         let observer = observer.map(|observer| (observer, Instant::now()));
-        Self { observer, name, target: None, outcome: CallOutcome::Cancelled, result_bytes: None }
+        Self {
+            observer,
+            watch,
+            name,
+            target: None,
+            outcome: CallOutcome::Cancelled,
+            result_bytes: None,
+        }
     }
 
     pub(super) fn end(mut self, outcome: Result<Object, CallError>) -> Result<Object, CallError> {
@@ -115,13 +157,11 @@ impl Drop for Observation<'_> {
         if let Some((observer, began)) = self.observer {
             let target = self.target.as_ref().filter(|_| outcome != CallOutcome::Refused);
             let tool = target.map(Target::tool);
-            observer.called(&CallEvent {
-                name,
-                tool,
-                outcome,
-                elapsed: began.elapsed(),
-                result_bytes,
-            });
+            let event = CallEvent { name, tool, outcome, elapsed: began.elapsed(), result_bytes };
+            observer.called(&event);
+            if let Some(watch) = self.watch.take() {
+                watch(&event);
+            }
         }
     }
 }

@@ -124,11 +124,17 @@ pub(super) async fn send(
 /// Fails itself only if the call was refused between two rounds of its server's questions.
 async fn send_once(
     lease: &Lease,
-    call: Call<'_>,
+    mut call: Call<'_>,
     policy: &SendPolicy<'_>,
 ) -> Result<Result<Object, Failure>, CallError> {
+    let observer = policy.clearance.and_then(|clearance| clearance.session.observer());
+    let watch =
+        observer.and_then(|it| it.sending(&lease.upstream().source().config.name, &mut call));
     let guard = RoundGuard { clearance: policy.clearance, lease, refusal: Default::default() };
     let outcome = lease.connection.call(Call { guard: Some(&guard), ..call }).await;
+    if let Some(watch) = watch {
+        watch(&outcome);
+    }
     guard.refusal.into_inner().map_or(Ok(outcome), |refusal| Err(*refusal))
 }
 

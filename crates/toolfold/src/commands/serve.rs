@@ -79,6 +79,12 @@ impl Args {
 
     fn adjust(&self, mut config: Config) -> anyhow::Result<Config> {
         config.mode = self.mode.unwrap_or(config.mode);
+        if self.is_gateway() {
+            // They hold the collector's key.
+            for signal in ["", "TRACES_", "METRICS_", "LOGS_"] {
+                config.withhold(&format!("OTEL_EXPORTER_OTLP_{signal}HEADERS"));
+            }
+        }
         // What the profile leaves out is never loaded.
         if let Some(name) = &self.profile {
             config.profiles.retain(|other, _| other == name);

@@ -1,4 +1,4 @@
-//! A line of JSON on stdout for each call and each refusal: who, what, the decision and the outcome.
+//! A line of JSON on stdout for each call, activation and refusal: who, what, the decision and the outcome.
 //! Arguments and results are never in it.
 
 use std::{
@@ -11,11 +11,11 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use http::StatusCode;
 use parking_lot::Mutex;
 use serde::{Serialize, Serializer};
-use toolfold_core::{Risk, clean_line};
-use toolfold_runtime::{CallEvent, CallOutcome};
+use toolfold_core::{Activation, ActivationReply, Risk, clean_line};
+use toolfold_runtime::{CallEvent, CallOutcome, config::Gateway as Settings};
+use toolfold_wire::host::http::Refusal;
 
 use super::auth::Identity;
 
@@ -33,7 +33,29 @@ pub(super) struct Audit {
     pub(super) lost: AtomicU64,
     /// `None` if the config turns the audit off.
     waiting: Option<Mutex<Vec<u8>>>,
+    has_queries: bool,
 }
+
+/// The note on a [`Refusal`] whose caller is known although they were not admitted.
+#[derive(Clone)]
+pub(super) struct RefusedCaller {
+    pub(super) name: String,
+    pub(super) profile: Option<String>,
+}
+
+/// What came of an activation.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Found {
+    Tools,
+    /// It had a query or names, and no tool answered to them.
+    Nothing,
+    /// It gave no tool and missed none, as when it lists the groups.
+    Overview,
+}
+
+/// A caller's name and profile.
+type Who<'a> = (&'a str, Option<&'a str>);
 
 #[derive(Serialize)]
 struct Line<'a> {
@@ -50,14 +72,53 @@ struct Line<'a> {
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
 enum Event<'a> {
-    Call { tool: &'a str, risk: Option<Risk>, outcome: CallOutcome, micros: u64 },
-    Request { peer: SocketAddr, status: u16 },
+    Call {
+        tool: &'a str,
+        risk: Option<Risk>,
+        outcome: CallOutcome,
+        micros: u64,
+    },
+    Activation {
+        outcome: Found,
+        tools: Vec<&'a str>,
+        #[serde(flatten)]
+        words: Option<Words<'a>>,
+    },
+    Request {
+        peer: SocketAddr,
+        status: u16,
+    },
+}
+
+/// What the model wrote, which may repeat what its user did.
+#[derive(Serialize)]
+struct Words<'a> {
+    query: Option<&'a str>,
+    unknown: &'a [String],
+}
+
+impl Found {
+    pub(super) fn by(activation: &Activation, reply: &ActivationReply) -> Self {
+        // A later page may merely be past the end.
+        let has_searched = activation.query.is_some() && activation.page.unwrap_or(1) == 1;
+        if !reply.tools().is_empty() {
+            Self::Tools
+        } else if has_searched || !reply.unknown.is_empty() {
+            Self::Nothing
+        } else {
+            Self::Overview
+        }
+    }
 }
 
 impl Audit {
-    pub(super) fn start(is_on: bool) -> Arc<Self> {
-        let audit = Arc::new(Self { lost: AtomicU64::new(0), waiting: is_on.then(Mutex::default) });
-        if is_on {
+    pub(super) fn start(settings: &Settings) -> Arc<Self> {
+        let audit = Arc::new(Self {
+            lost: AtomicU64::new(0),
+            waiting: settings.audit.then(Mutex::default),
+            has_queries: settings.audit_queries,
+        });
+        if settings.audit {
             let audit = Arc::downgrade(&audit);
             std::thread::spawn(move || write_until_dropped(&audit));
         }
@@ -73,18 +134,27 @@ impl Audit {
             micros: call.elapsed.as_micros() as u64,
         };
         let decision = if call.outcome == CallOutcome::Refused { "deny" } else { "allow" };
-        self.record(Some(identity), decision, event);
+        self.record(Some(who(identity)), decision, event);
+    }
+
+    pub(super) fn activated(
+        &self,
+        identity: &Identity,
+        activation: &Activation,
+        reply: &ActivationReply,
+        outcome: Found,
+    ) {
+        let words = Words { query: activation.query.as_deref(), unknown: &reply.unknown };
+        let words = self.has_queries.then_some(words);
+        let event = Event::Activation { outcome, tools: reply.tools(), words };
+        self.record(Some(who(identity)), "allow", event);
     }
 
     /// Records a refusal of access or for a limit. A malformed request is not a decision.
-    pub(super) fn refused(
-        &self,
-        identity: Option<&Identity>,
-        peer: SocketAddr,
-        status: StatusCode,
-    ) {
-        if let status @ (401 | 403 | 413 | 429 | 503) = status.as_u16() {
-            self.record(identity, "deny", Event::Request { peer, status });
+    pub(super) fn refused(&self, identity: Option<&Identity>, peer: SocketAddr, refusal: &Refusal) {
+        if let status @ (401 | 403 | 413 | 429 | 503) = refusal.status().as_u16() {
+            let noted = refusal.note().map(|it: &RefusedCaller| (&*it.name, it.profile.as_deref()));
+            self.record(identity.map(who).or(noted), "deny", Event::Request { peer, status });
         }
     }
 
@@ -95,10 +165,9 @@ impl Audit {
         tokio::time::timeout(FINISHING_TIME, writing).await.ok();
     }
 
-    fn record(&self, identity: Option<&Identity>, decision: &'static str, event: Event<'_>) {
+    fn record(&self, who: Option<Who<'_>>, decision: &'static str, event: Event<'_>) {
         let Some(waiting) = &self.waiting else { return };
-        let caller = identity.map(|it| &*it.name);
-        let profile = identity.and_then(|it| it.profile.as_deref());
+        let (caller, profile) = (who.map(|it| it.0), who.and_then(|it| it.1));
         let line =
             Line { version: VERSION, time: SystemTime::now(), caller, profile, decision, event };
         let mut waiting = waiting.lock();
@@ -128,6 +197,10 @@ impl Audit {
             tracing::warn!("audit lines are being lost, since nothing reads standard output");
         }
     }
+}
+
+fn who(identity: &Identity) -> Who<'_> {
+    (&identity.name, identity.profile.as_deref())
 }
 
 fn write_until_dropped(audit: &Weak<Audit>) {

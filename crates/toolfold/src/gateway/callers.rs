@@ -6,9 +6,9 @@ use http::{HeaderMap, StatusCode, header::AUTHORIZATION};
 use parking_lot::Mutex;
 use tokio::{sync::OwnedSemaphorePermit, time::Instant};
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
-use toolfold_core::{ActivationReply, Mode};
+use toolfold_core::Mode;
 use toolfold_runtime::{
-    CallEvent, Engine, Observer, ResultTokens, Session,
+    Engine, Session,
     config::Gateway as Settings,
     oauth::{CallerLogins, LoginHolder, Proof},
 };
@@ -26,9 +26,11 @@ use super::{
     auth::{Credential, Identity},
     limits::{self, Allowance},
     metrics::Metrics,
+    otel::Telemetry,
     pacing::Pace,
     script_limits::ScriptLimits,
     sealing::Sealed,
+    watching::CallerObserver,
 };
 use crate::proxy::{Proxy, SharedLists};
 
@@ -39,6 +41,7 @@ pub(super) struct Callers {
     logins_page: Url,
     metrics: Arc<Metrics>,
     audit: Arc<Audit>,
+    telemetry: Option<Arc<Telemetry>>,
     lists: Arc<SharedLists>,
     /// By [`Identity::key`], each with the time of its last request.
     known: Mutex<HashMap<String, (Arc<CallerState>, Instant)>>,
@@ -62,13 +65,6 @@ pub(super) struct Admission {
     _work: TaskTrackerToken,
 }
 
-/// Reports one caller's calls.
-struct CallerObserver {
-    identity: Arc<Identity>,
-    metrics: Arc<Metrics>,
-    audit: Arc<Audit>,
-}
-
 impl Callers {
     pub(super) fn new(
         engine: Engine,
@@ -77,6 +73,7 @@ impl Callers {
         signer: Signer,
         metrics: Arc<Metrics>,
         audit: Arc<Audit>,
+        telemetry: Option<Arc<Telemetry>>,
     ) -> Self {
         Self {
             logins_page: logins_page(&settings, address),
@@ -85,6 +82,7 @@ impl Callers {
             signer,
             metrics,
             audit,
+            telemetry,
             lists: Arc::default(),
             known: Mutex::default(),
             work: TaskTracker::new(),
@@ -184,18 +182,24 @@ impl Callers {
             |_| Refusal::new(StatusCode::FORBIDDEN, "Your profile is not served by this gateway.");
         let session =
             self.engine.caller_session(caller, identity.profile.as_deref()).map_err(not_served)?;
-        session.observe(Arc::new(CallerObserver {
+        let observer = Arc::new(CallerObserver {
             identity: identity.clone(),
             metrics: self.metrics.clone(),
             audit: self.audit.clone(),
-        }));
+            telemetry: self.telemetry.clone(),
+        });
+        session.observe(observer.clone());
         let allowance = Arc::new(Allowance::new(&self.settings));
         let script_limits = ScriptLimits::new(identity.name.clone(), allowance.clone());
         let served = session.with_script_gate(Arc::new(script_limits));
         let lists = self.lists.clone();
         let sealer = signer.clone();
         let new_service = move || -> Arc<dyn Service> {
-            Arc::new(Sealed::new(Proxy::for_caller(served.clone(), lists.clone()), &sealer))
+            Arc::new(Sealed::new(
+                Proxy::for_caller(served.clone(), lists.clone()),
+                &sealer,
+                observer.watcher(),
+            ))
         };
         let engine = self.engine.clone();
         let common = new_service();
@@ -227,21 +231,6 @@ impl CallerState {
         {
             holder.present(token.trim());
         }
-    }
-}
-
-impl Observer for CallerObserver {
-    fn called(&self, event: &CallEvent<'_>) {
-        self.metrics.called(event);
-        self.audit.called(&self.identity, event);
-    }
-
-    fn activated(&self, _: &ActivationReply) {
-        self.metrics.activations.inc();
-    }
-
-    fn folded(&self, tokens: ResultTokens) {
-        self.metrics.folded(tokens);
     }
 }
 

@@ -8,10 +8,14 @@ mod limits;
 mod listener;
 mod metrics;
 mod origins;
+#[cfg_attr(not(feature = "otel"), path = "no_otel.rs")]
+mod otel;
 mod pacing;
 mod routes;
 mod script_limits;
 mod sealing;
+mod series;
+mod watching;
 
 use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
 
@@ -21,7 +25,9 @@ use toolfold_runtime::{Engine, Session, config::Gateway as Settings};
 use toolfold_wire::Host;
 
 pub(crate) use self::auth::NamedTokens;
-use self::{audit::Audit, auth::Authenticator, callers::Callers, metrics::Metrics};
+use self::{
+    audit::Audit, auth::Authenticator, callers::Callers, metrics::Metrics, otel::Telemetry,
+};
 use crate::{proxy, terminal};
 
 /// How soon a revoked token, an approval or a new listing reaches every replica.
@@ -46,6 +52,7 @@ struct Gateway {
     callers: Callers,
     metrics: Arc<Metrics>,
     audit: Arc<Audit>,
+    telemetry: Option<Arc<Telemetry>>,
     /// Fires when the first listings have ended, or have been waited for long enough.
     started: CancellationToken,
     draining: CancellationToken,
@@ -82,10 +89,11 @@ pub(crate) async fn serve(engine: &Engine, options: Options<'_>) -> anyhow::Resu
         signalled = lifetime => signalled?,
         () = announce_and_serve => {}
         never = gateway.keep_up() => match never {},
+        never = gateway.keep_exporting_metrics() => match never {},
         never = gateway.authenticator.follow_provider() => match never {},
     }
     engine.close().await;
-    gateway.audit.finish().await;
+    gateway.finish_reporting().await;
     Ok(())
 }
 
@@ -100,7 +108,8 @@ impl Gateway {
         encryption::encrypt_clear_logins(engine.store()).await;
         let signer = sealing::signer(engine.store(), &settings).await?;
         let metrics = Arc::new(Metrics::new());
-        let audit = Audit::start(settings.audit);
+        let audit = Audit::start(&settings);
+        let telemetry = Telemetry::start(&metrics);
         let callers = Callers::new(
             engine.clone(),
             settings.clone(),
@@ -108,6 +117,7 @@ impl Gateway {
             signer,
             metrics.clone(),
             audit.clone(),
+            telemetry.clone(),
         );
         Ok(Self {
             settings,
@@ -116,6 +126,7 @@ impl Gateway {
             callers,
             metrics,
             audit,
+            telemetry,
             started: CancellationToken::new(),
             draining: CancellationToken::new(),
         })

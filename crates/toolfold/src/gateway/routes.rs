@@ -1,9 +1,6 @@
 //! From an HTTP request to its reply: the paths, and the checks in front of `/mcp`.
 
-use std::{
-    pin::pin,
-    sync::{Arc, atomic::Ordering},
-};
+use std::{pin::pin, sync::Arc};
 
 use http::{Method, Request, StatusCode, header::ORIGIN};
 use hyper::body::{Body, Incoming};
@@ -54,7 +51,7 @@ impl Gateway {
         };
         let mut reply = routed.await.unwrap_or_else(|refusal| {
             self.metrics.refused(refusal.status());
-            self.audit.refused(identity.as_deref(), peer.address, refusal.status());
+            self.audit.refused(identity.as_deref(), peer.address, &refusal);
             refusal.into_reply()
         });
         if let Some(page) = page {
@@ -100,12 +97,5 @@ impl Gateway {
             caller.endpoint.respond(inbound.until(identity.expires), (admission, room)).await
         });
         caller.pace.run(&paced, serving).await
-    }
-
-    async fn scrape(&self) -> String {
-        self.metrics.callers.set(self.callers.len() as i64);
-        self.metrics.lost_audit_lines.set(self.audit.lost.load(Ordering::Relaxed) as i64);
-        self.metrics.store_up.set(self.authenticator.reaches_store().into());
-        self.metrics.scrape(&self.keeper).await
     }
 }

@@ -13,7 +13,7 @@ use toolfold_runtime::{
     store::{Key, Store},
 };
 use toolfold_wire::{
-    Host, Json, Notification, Object, RpcError, Signer,
+    Host, Json, Notification, Object, RpcError, Signer, Watcher,
     host::{Feed, Handling, Mirroring, Service, Subscription},
     random_token,
 };
@@ -26,6 +26,7 @@ const STATE: &str = "requestState";
 pub(super) struct Sealed {
     proxy: Arc<Proxy>,
     signer: Signer,
+    watcher: Option<Arc<dyn Watcher>>,
 }
 
 /// The signer that all replicas share: from the config, or else from a secret kept in the store.
@@ -54,8 +55,12 @@ fn secret_key() -> Key {
 }
 
 impl Sealed {
-    pub(super) fn new(proxy: Arc<Proxy>, signer: &Signer) -> Self {
-        Self { proxy, signer: signer.scoped(STATE) }
+    pub(super) fn new(
+        proxy: Arc<Proxy>,
+        signer: &Signer,
+        watcher: Option<Arc<dyn Watcher>>,
+    ) -> Self {
+        Self { proxy, signer: signer.scoped(STATE), watcher }
     }
 
     fn open(&self, params: &mut Object) -> Result<(), RpcError> {
@@ -118,5 +123,9 @@ impl Service for Sealed {
 
     fn mirroring(&self, tool: &str) -> Mirroring {
         self.proxy.mirroring(tool)
+    }
+
+    fn watcher(&self) -> Option<&dyn Watcher> {
+        self.watcher.as_deref()
     }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
-use toolfold_core::{ActivationReply, Catalog, Refusal, Via};
+use toolfold_core::{Activation, ActivationReply, Catalog, Refusal, Via};
 use toolfold_runtime::{
     CallEvent, CallOutcome, Home, Observer, ResultTokens, Session, atomic_file, store::Key,
 };
@@ -128,7 +128,7 @@ impl Observer for CallLog {
         unwritten.push_back(ended);
     }
 
-    fn activated(&self, _: &ActivationReply) {}
+    fn activated(&self, _: &Activation, _: &ActivationReply) {}
 
     fn folded(&self, _: ResultTokens) {}
 }

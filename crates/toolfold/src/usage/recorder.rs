@@ -5,7 +5,7 @@ use std::{mem, sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::timeout};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
-use toolfold_core::{ActivationReply, Mode};
+use toolfold_core::{Activation, ActivationReply, Mode};
 use toolfold_runtime::{CallEvent, Engine, Observer, ResultTokens, Session, store::Key};
 
 use super::{Entry, FILE, ResultUse, ToolUse, calls::CallLog};
@@ -88,7 +88,7 @@ impl Observer for Tally {
         });
     }
 
-    fn activated(&self, reply: &ActivationReply) {
+    fn activated(&self, _: &Activation, reply: &ActivationReply) {
         self.count(|entry| {
             entry.activations += 1;
             entry.activation_bytes += reply.text().len() as u64;

@@ -40,8 +40,9 @@ pub(super) struct Verifier {
 
 pub(super) enum Rejection {
     Invalid(&'static str),
-    LacksScope,
-    NoProfile,
+    /// This and the next have the name of the caller, whose token is genuine.
+    LacksScope(String),
+    NoProfile(String),
     NoKeys,
 }
 
@@ -140,23 +141,23 @@ impl Verifier {
             return Err(Rejection::Invalid("The token's e-mail address is not verified."));
         }
         if !self.oidc.scopes.iter().all(|scope| has_scope(claims, scope)) {
-            return Err(Rejection::LacksScope);
+            return Err(Rejection::LacksScope(name.to_owned()));
         }
         let lifetime = claims["exp"].as_f64().and_then(|it| Duration::try_from_secs_f64(it).ok());
         let expires =
             lifetime.and_then(|it| SystemTime::UNIX_EPOCH.checked_add(it)).ok_or(INVALID)?;
-        let identity = Identity::new(name.to_owned(), self.profile(claims)?, Credential::Jwt);
+        let identity = Identity::new(name.to_owned(), self.profile(name, claims)?, Credential::Jwt);
         Ok(Identity { expires: Some(expires), ..identity })
     }
 
-    fn profile(&self, claims: &Value) -> Result<Option<String>, Rejection> {
+    fn profile(&self, caller: &str, claims: &Value) -> Result<Option<String>, Rejection> {
         let Oidc { profile_claim, profiles, default_profile, .. } = &self.oidc;
         let values = profile_claim.as_ref().map_or(&Value::Null, |name| claim(claims, name));
         let selected = profiles.iter().find(|(value, _)| strings(values).any(|it| it == value));
         let profile = match selected {
             Some((_, profile)) => profile,
             None if default_profile.is_some() || profile_claim.is_none() => default_profile,
-            None => return Err(Rejection::NoProfile),
+            None => return Err(Rejection::NoProfile(caller.to_owned())),
         };
         Ok(profile.clone().or_else(|| self.default_profile.clone()))
     }

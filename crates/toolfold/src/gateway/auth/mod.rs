@@ -32,7 +32,7 @@ use toolfold_wire::host::http::Refusal;
 
 use self::jwt::{Rejection, Verifier};
 pub(crate) use self::tokens::NamedTokens;
-use super::{Options, limits};
+use super::{Options, audit::RefusedCaller, limits};
 
 /// Begins the name of every caller who is not from the OIDC provider.
 const TOKEN_NAMESPACE: &str = "token:";
@@ -126,12 +126,14 @@ impl Authenticator {
             Rejection::Invalid(why) => {
                 self.challenge(StatusCode::UNAUTHORIZED, Some("invalid_token"), why)
             }
-            Rejection::LacksScope => {
+            Rejection::LacksScope(name) => {
                 let why = "The token lacks a scope that is needed.";
                 self.challenge(StatusCode::FORBIDDEN, Some("insufficient_scope"), why)
+                    .with_note(RefusedCaller { name, profile: None })
             }
-            Rejection::NoProfile => {
+            Rejection::NoProfile(name) => {
                 Refusal::new(StatusCode::FORBIDDEN, "The token's claims select no profile.")
+                    .with_note(RefusedCaller { name, profile: None })
             }
             Rejection::NoKeys => limits::unavailable("The identity provider cannot be reached."),
         })
@@ -149,12 +151,16 @@ impl Authenticator {
     /// Metrics name every server, which a profile is not to learn.
     pub(super) async fn admit_to_metrics(&self, headers: &HeaderMap) -> Result<(), Refusal> {
         let given = bearer_token(headers).map(fingerprint);
-        if given.is_some() && given == self.metrics_token
-            || self.identify(headers).await?.credential == Credential::Operator
-        {
+        if given.is_some() && given == self.metrics_token {
             return Ok(());
         }
-        Err(Refusal::new(StatusCode::FORBIDDEN, "Metrics need `gateway.metricsToken`."))
+        let Identity { name, profile, credential, .. } = &*self.identify(headers).await?;
+        if *credential == Credential::Operator {
+            return Ok(());
+        }
+        let caller = RefusedCaller { name: name.clone(), profile: profile.clone() };
+        Err(Refusal::new(StatusCode::FORBIDDEN, "Metrics need `gateway.metricsToken`.")
+            .with_note(caller))
     }
 
     /// The protected resource metadata of RFC 9728, if there is a provider to log in with.

@@ -8,6 +8,8 @@ mod isolation;
 mod neighbours;
 mod oidc;
 mod operation;
+#[cfg(all(unix, feature = "otel"))]
+mod otel;
 #[cfg(all(unix, feature = "replica-tests"))]
 pub(crate) mod replicas;
 mod rest;
@@ -16,6 +18,7 @@ mod roots;
 #[cfg(feature = "scripts")]
 mod scripts;
 mod transport;
+mod watching;
 
 use std::{
     fs::{self, File},
@@ -60,7 +63,7 @@ impl Gateway {
         });
         let log = gateway.log();
         gateway.address =
-            log.split("http://").nth(1).unwrap().split('/').next().unwrap().to_owned();
+            log.split("on http://").nth(1).unwrap().split('/').next().unwrap().to_owned();
         eventually(|| gateway.get("/readyz").send().status == 200);
         gateway
     }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{Gateway, new_token};
-use crate::rig::{Era, Rig, Script, assert_mentions, http_server};
+use crate::rig::{Era, Rig, Script, assert_mentions, eventually, http_server};
 
 const URL: &str = "https://mcp.example.com/mcp";
 
@@ -117,7 +117,8 @@ fn a_token_must_be_signed_by_the_provider_for_this_gateway_and_be_current() {
 fn the_challenge_leads_to_the_provider_and_names_the_scopes() {
     let key = Key::new("a");
     let provider = Provider::publishing(&key);
-    let gateway = provider.gateway(&mut Rig::new(), json!({"scopes": ["mcp"]}));
+    let mut rig = Rig::new();
+    let gateway = provider.gateway(&mut rig, json!({"scopes": ["mcp"]}));
     let path = "/.well-known/oauth-protected-resource/mcp";
     let pointer = format!(r#"resource_metadata="https://mcp.example.com{path}", scope="mcp""#);
     let anonymous = gateway.listing("").without("authorization").send();
@@ -135,6 +136,7 @@ fn the_challenge_leads_to_the_provider_and_names_the_scopes() {
     let lacking = with_scope("openid mcp:other");
     assert_eq!((lacking.status, with_scope("openid mcp").status), (403, 200));
     assert_mentions(lacking.header("www-authenticate").unwrap(), &["insufficient_scope", &pointer]);
+    eventually(|| gateway.audit().iter().any(|it| it["status"] == 403 && it["caller"] == "ada"));
 }
 
 #[test]

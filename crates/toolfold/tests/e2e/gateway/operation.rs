@@ -176,8 +176,7 @@ fn metrics_count_calls_and_show_each_servers_health() {
         "toolfold_store_up 1\n",
     ];
     assert_mentions(&text, &expected);
-    let saved =
-        text.lines().find_map(|it| it.strip_prefix("toolfold_prompt_tokens_saved{profile=\"\"} "));
+    let saved = text.lines().find_map(|it| it.strip_prefix("toolfold_prompt_tokens_saved "));
     assert!((3000..5000).contains(&saved.unwrap().parse::<usize>().unwrap()), "{text}");
 }
 
