@@ -106,6 +106,7 @@ impl Upstream {
         let standing = private.as_ref().filter(|private| {
             private.source.as_ptr() == Arc::as_ptr(&stored.source)
                 && private.stored_inputs == stored.snapshot.inputs
+                && stored.snapshot.trouble.is_none()
         });
         standing.map(|private| private.snapshot.clone())
     }

@@ -6,15 +6,17 @@
 //! cargo run --release --example gateway_load -- target/release/toolfold compare
 //! cargo run --release --example gateway_load -- target/release/toolfold soak
 //! cargo run --release --example gateway_load -- target/release/toolfold hog
+//! cargo run --release --example gateway_load -- target/release/toolfold logins
 //! ```
 
 mod callers;
 mod hog;
+mod logins;
 mod messages;
 mod proxies;
 mod upstream;
 
-use std::{mem::ManuallyDrop, path::Path, time::Duration};
+use std::{fs, mem::ManuallyDrop, path::Path, process::Command, time::Duration};
 
 use anyhow::{Context, bail, ensure};
 use tokio::{
@@ -29,6 +31,9 @@ use self::{
 };
 
 const CALLERS: usize = 1000;
+const CALLERS_WITH_LOGINS: usize = 5000;
+/// The share of its throughput that a gateway may lose to its callers' logins.
+const COST_OF_LOGINS: f64 = 0.1;
 const WARM_UP: Duration = Duration::from_secs(2);
 const ROUND: Duration = Duration::from_secs(5);
 /// The proxies take turns, so that a change in the machine's load falls on both.
@@ -36,6 +41,9 @@ const ROUNDS: usize = 3;
 const SOAK_MINUTES: u32 = 10;
 /// Each caller once a second: far more than a person's agent makes.
 const STEADY: Pace = Pace::Every(Duration::from_secs(1));
+/// A caller's first call opens a connection and may list the server, so these are spread out.
+const ONCE_EACH: Duration = Duration::from_secs(20);
+const FIRST_CALLS: Pace = Pace::Every(ONCE_EACH);
 /// With a thousand tools each.
 const BIG_SERVERS: usize = 8;
 const BYSTANDER: Pace = Pace::Every(Duration::from_millis(10));
@@ -52,12 +60,15 @@ struct Figures {
 async fn main() -> anyhow::Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let [binary, task] = &arguments[..] else {
-        bail!("usage: gateway_load TOOLFOLD compare|soak|hog")
+        bail!("usage: gateway_load TOOLFOLD compare|soak|hog|logins")
     };
     rlimit::increase_nofile_limit(u64::MAX)?;
     let (binary, folder) = (Path::new(binary).canonicalize()?, tempfile::tempdir()?);
     if task == "hog" {
         return beside_a_hog(&binary, folder.path()).await;
+    }
+    if task == "logins" {
+        return with_logins(&binary, folder.path()).await;
     }
     let upstream = upstream::start(&Handle::current())?;
     let (program, home) = (binary.clone(), folder.path().to_owned());
@@ -70,7 +81,7 @@ async fn main() -> anyhow::Result<()> {
             compare(&gateway, &nginx, &tokens).await
         }
         "soak" => soak(&gateway, &tokens).await,
-        _ => bail!("the task is compare, soak or hog"),
+        _ => bail!("the task is compare, soak, hog or logins"),
     }
 }
 
@@ -117,6 +128,44 @@ async fn soak(gateway: &Proxy, tokens: &[String]) -> anyhow::Result<()> {
             measure(gateway, &mut fleet, STEADY, minute).await?.row(gateway)?
         );
     }
+    Ok(())
+}
+
+/// Two gateways with the same callers. At the second, the upstream needs each caller's own login.
+async fn with_logins(binary: &Path, folder: &Path) -> anyhow::Result<()> {
+    let upstream = upstream::start(&Handle::current())?;
+    let [open, protected] = ["open", "protected"].map(|name| folder.join(name));
+    fs::create_dir(&open)?;
+    let (program, home) = (binary.to_owned(), open.clone());
+    let making = move || make_tokens(&program, &home, upstream, 0, CALLERS_WITH_LOGINS);
+    let tokens = tokio::task::spawn_blocking(making).await??;
+    ensure!(Command::new("cp").arg("-a").args([&open, &protected]).status()?.success());
+    fs::write(protected.join("config.json"), logins::protected_config(upstream))?;
+    logins::log_in_all(&protected, &tokens).await?;
+
+    let mut contenders = Vec::new();
+    for (name, home) in [("None", &open), ("One for each caller", &protected)] {
+        let gateway = Proxy::gateway(binary, home).await?;
+        let mut fleet = Fleet::connect(gateway.address, &tokens, |_| Era::Stateless).await?;
+        fleet.run(FIRST_CALLS, ONCE_EACH).await?;
+        contenders.push((name, gateway, fleet, Vec::new()));
+    }
+    for _ in 0..ROUNDS {
+        for (_, gateway, fleet, rounds) in &mut contenders {
+            fleet.run(Pace::WithoutPause, WARM_UP).await?;
+            rounds.push(measure(gateway, fleet, Pace::WithoutPause, ROUND).await?);
+        }
+    }
+    println!("| Logins | Calls/s | p50 | p99 | CPU per call | Memory |");
+    println!("|---|--:|--:|--:|--:|--:|");
+    let mut speeds = Vec::new();
+    for (name, gateway, _, rounds) in &mut contenders {
+        rounds.sort_by(|one, other| one.calls_per_second.total_cmp(&other.calls_per_second));
+        println!("| {name} | {} |", rounds[ROUNDS / 2].row(gateway)?);
+        speeds.push(rounds[ROUNDS / 2].calls_per_second);
+    }
+    let lost = 1.0 - speeds[1] / speeds[0];
+    ensure!(lost <= COST_OF_LOGINS, "logins cost {:.0}% of the throughput", lost * 100.0);
     Ok(())
 }
 

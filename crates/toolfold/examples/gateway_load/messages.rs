@@ -1,9 +1,9 @@
 //! Just enough HTTP/1.1 for both ends of the load, which must cost far less than what they measure.
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use tokio::{io::AsyncReadExt, net::TcpStream};
 
-/// Reads one message that has a `content-length`, and gives its head and its body.
+/// Reads one message whose body, if it has one, has a `content-length`, and gives its head and its body.
 pub(crate) async fn read<'a>(
     stream: &mut TcpStream,
     buffer: &'a mut Vec<u8>,
@@ -17,8 +17,7 @@ pub(crate) async fn read<'a>(
         }
     };
     let length = header(str::from_utf8(&buffer[..head_bytes])?, "content-length");
-    let (arrived, whole) =
-        (buffer.len(), head_bytes + 4 + length.context("no length")?.parse::<usize>()?);
+    let (arrived, whole) = (buffer.len(), head_bytes + 4 + length.unwrap_or("0").parse::<usize>()?);
     buffer.resize(whole.max(arrived), 0);
     stream.read_exact(&mut buffer[arrived..]).await?;
     Ok(str::from_utf8(buffer)?.split_at(head_bytes))

@@ -11,7 +11,7 @@ use tokio::{
     task::block_in_place,
 };
 
-use crate::messages;
+use crate::{logins, messages};
 
 /// What every call returns.
 pub(crate) const ANSWER: &str = "SHOP-42: The checkout page is slow (open)";
@@ -43,6 +43,10 @@ async fn serve(mut stream: TcpStream) -> anyhow::Result<()> {
     let mut buffer = Vec::new();
     loop {
         let (head, body) = messages::read(&mut stream, &mut buffer).await?;
+        if let Some(answer) = logins::answer(head) {
+            stream.write_all(answer.as_bytes()).await?;
+            continue;
+        }
         let parse = || serde_json::from_str(body);
         let Request { id, method } =
             if body.len() > LARGE_BYTES { block_in_place(parse) } else { parse() }?;

@@ -3,6 +3,7 @@
 pub(crate) mod config_faults;
 mod groups;
 mod lifecycle;
+mod logins;
 mod tool_list;
 mod tools;
 
@@ -95,7 +96,7 @@ impl Proxy {
                 .with(member, self.listed.lock()[position].insert(list(session)).clone()));
         }
         let outcome = match method {
-            "tools/list" => Ok(self.tools.list(host).await),
+            "tools/list" => Ok(logins::advertise_missing(session, self.tools.list(host).await)),
             "groups/list" if groups::is_negotiated(host) => Ok(groups::list(session).await),
             "groups/get" if groups::is_negotiated(host) => {
                 return groups::get(session, &params).await;
