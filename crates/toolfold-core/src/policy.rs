@@ -16,6 +16,11 @@ pub struct Rules {
     pub groups: Vec<DeclaredGroup>,
     /// A tool exists only if all of these admit it.
     pub filters: Vec<Filter>,
+    /// A tool of a stronger risk does not exist.
+    pub up_to: Risk,
+    /// If there are any, a tool exists only if one of these admits it too. Those that do can also
+    /// pin or allow it.
+    pub any_of: Vec<Rules>,
     /// Globs of the tools that are always listed natively.
     pub pin: Vec<String>,
     /// Globs, on a bare name or an id, of the tools that the user lets run unasked. A pin wins.
@@ -49,6 +54,8 @@ impl Default for Rules {
             keywords: Vec::new(),
             groups: Vec::new(),
             filters: Vec::new(),
+            up_to: Risk::Destructive,
+            any_of: Vec::new(),
             pin: Vec::new(),
             allow: Vec::new(),
             allow_ids: Vec::new(),
@@ -58,6 +65,15 @@ impl Default for Rules {
             floors: BTreeMap::new(),
             held: BTreeSet::new(),
         }
+    }
+}
+
+impl Rules {
+    /// Whether they could allow a tool.
+    pub(crate) fn allow_any(&self) -> bool {
+        !self.allow.is_empty()
+            || !self.allow_ids.is_empty()
+            || self.any_of.iter().any(Self::allow_any)
     }
 }
 
@@ -72,6 +88,7 @@ impl Filter {
 pub(crate) struct Policy<'a> {
     rules: &'a Rules,
     filters: Vec<CompiledFilter<'a>>,
+    alternatives: Vec<Policy<'a>>,
     pins: Patterns<'a>,
     allowed: Patterns<'a>,
     allowed_ids: Patterns<'a>,
@@ -98,6 +115,7 @@ impl<'a> Policy<'a> {
         Policy {
             rules,
             filters: rules.filters.iter().map(CompiledFilter::new).collect(),
+            alternatives: rules.any_of.iter().map(Policy::new).collect(),
             pins: Patterns::new(&rules.pin),
             allowed: Patterns::new(&rules.allow),
             allowed_ids: Patterns::new(&rules.allow_ids),
@@ -106,16 +124,28 @@ impl<'a> Policy<'a> {
         }
     }
 
-    pub(crate) fn admits(&self, name: &str, id: &str) -> bool {
-        self.filters.iter().all(|filter| filter.admits(name, id))
+    pub(crate) fn admits(&self, name: &str, id: &str, risk: Risk) -> bool {
+        risk <= self.rules.up_to
+            && self.filters.iter().all(|filter| filter.admits(name, id))
+            && (self.alternatives.is_empty()
+                || self.alternatives.iter().any(|it| it.admits(name, id, risk)))
     }
 
-    pub(crate) fn pins(&self, name: &str, id: &str) -> bool {
+    pub(crate) fn pins(&self, name: &str, id: &str, risk: Risk) -> bool {
         self.pins.matches_in_any_spelling(name, id)
+            || self
+                .alternatives
+                .iter()
+                .any(|it| it.admits(name, id, risk) && it.pins(name, id, risk))
     }
 
-    pub(crate) fn allows(&self, name: &str, id: &str) -> bool {
-        self.allowed.matches(name, id) || self.allowed_ids.matches(id, id)
+    pub(crate) fn allows(&self, name: &str, id: &str, risk: Risk) -> bool {
+        self.allowed.matches(name, id)
+            || self.allowed_ids.matches(id, id)
+            || self
+                .alternatives
+                .iter()
+                .any(|it| it.admits(name, id, risk) && it.allows(name, id, risk))
     }
 
     pub(crate) fn risk(&self, name: &str, id: &str, declared: Risk) -> Risk {

@@ -95,7 +95,7 @@ impl Server {
         Server {
             listed: false,
             listed_whole: false,
-            allows_any: !rules.allow.is_empty() || !rules.allow_ids.is_empty(),
+            allows_any: rules.allow_any(),
             ..Server::prepare(name, &Listing::default(), rules)
         }
     }
@@ -167,7 +167,8 @@ impl<'a> Intake<'a> {
         let schema = Schema::read(&definition["inputSchema"]);
         let view = ParsedTool::new(&definition, &schema)?;
         let id = tool_id(self.server, &view.name);
-        if !self.policy.admits(&view.name, &id) {
+        let risk = self.policy.risk(&view.name, &id, view.risk);
+        if !self.policy.admits(&view.name, &id, risk) {
             return Ok(());
         }
         if Builtin::with_id(&id).is_some() && !self.takes_builtins {
@@ -178,15 +179,14 @@ impl<'a> Intake<'a> {
             return Err(Defect::Duplicate);
         }
         let pinned =
-            view.audience == Audience::ModelWithConsent || self.policy.pins(&view.name, &id);
+            view.audience == Audience::ModelWithConsent || self.policy.pins(&view.name, &id, risk);
         let allowed =
-            !pinned && view.audience != Audience::App && self.policy.allows(&view.name, &id);
+            !pinned && view.audience != Audience::App && self.policy.allows(&view.name, &id, risk);
         self.allows_any |= allowed;
         if self.rules.held.contains(&view.name) {
             self.held.push(id);
             return Ok(());
         }
-        let risk = self.policy.risk(&view.name, &id, view.risk);
         let has_our_name =
             OwnTool::named(&view.name).is_some() || Builtin::with_id(&view.name).is_some();
         let mut tool = Tool {

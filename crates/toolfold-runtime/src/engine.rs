@@ -9,7 +9,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::{
     sync::{Semaphore, watch},
     time::Instant,
@@ -205,7 +205,7 @@ impl Engine {
 
     fn known_profile(&self, profile: Option<&str>) -> Result<Option<String>, UnknownProfile> {
         match profile {
-            Some(name) if !self.config().profiles.contains_key(name) => {
+            Some(name) if self.config().profiles_in(name).is_empty() => {
                 Err(UnknownProfile(name.to_owned()))
             }
             _ => Ok(profile.map(str::to_owned)),
@@ -224,6 +224,16 @@ impl Shared {
         let mut state = self.state.lock();
         if let Some(view) = state.views.get(&key) {
             return view.clone();
+        }
+        if profile.is_some_and(|name| state.config.profiles_in(name).len() > 1) {
+            // The view then finds them prepared, and no other session has waited for that.
+            let (config, sources) = (state.config.clone(), state.sources.clone());
+            MutexGuard::unlocked(&mut state, || {
+                for (name, source) in sources {
+                    source
+                        .prepared_under(&source.snapshot(), &config.profiles_with(profile, &name));
+                }
+            });
         }
         let view = Arc::new(state.new_view(profile, users));
         state.views.insert(key, view.clone());
@@ -257,13 +267,11 @@ impl State {
         }
         let mut local_servers = self.local_servers.clone();
         local_servers.retain(|name, _| self.selects(profile, name));
-        View::new(servers, local_servers, profile, self.config.scripts)
+        View::new(servers, local_servers, profile, self.config.clone())
     }
 
     /// A profile that has left the config selects nothing.
     fn selects(&self, profile: Option<&str>, server: &str) -> bool {
-        let Some(name) = profile else { return true };
-        let Some(profile) = self.config.profiles.get(name) else { return false };
-        profile.servers.as_ref().is_none_or(|servers| servers.contains(server))
+        profile.is_none() || !self.config.profiles_with(profile, server).is_empty()
     }
 }

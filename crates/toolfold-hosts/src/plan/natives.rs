@@ -46,7 +46,8 @@ impl Attempt<'_> {
         }
         let rules = |tool: &Tool| &config.servers[tool.server()].rules;
         let is_shown = |tool: &Tool| {
-            rules(tool).filters.iter().all(|it| it.admits(tool.server(), tool.name()))
+            tool.risk() <= rules(tool).up_to
+                && rules(tool).filters.iter().all(|it| it.admits(tool.server(), tool.name()))
         };
         let chosen =
             self.catalog.servers().iter().filter(|it| config.servers.contains_key(it.name()));

@@ -22,6 +22,23 @@ impl ByProfile<Rules> {
             .collect();
         Self { general: general.clone(), narrowed }
     }
+
+    /// The rules that give what any of `profiles` gives, unless those all have the same.
+    pub(super) fn combined(&self, profiles: &[&str]) -> Option<Rules> {
+        let mut each: Vec<&Rules> = Vec::new();
+        for rules in profiles.iter().map(|name| self.get(Some(name))) {
+            if !each.contains(&rules) {
+                each.push(rules);
+            }
+        }
+        (each.len() > 1)
+            .then(|| Rules { any_of: each.into_iter().cloned().collect(), ..self.general.clone() })
+    }
+
+    /// Whether any profile changes the rules.
+    pub(super) fn differ(&self) -> bool {
+        !self.narrowed.is_empty()
+    }
 }
 
 impl<T> ByProfile<T> {

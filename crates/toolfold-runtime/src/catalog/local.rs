@@ -21,7 +21,7 @@ pub trait LocalTools: Send + Sync {
 }
 
 pub(crate) struct LocalServer {
-    pub(crate) prepared: ByProfile<Arc<Server>>,
+    prepared: ByProfile<Arc<Server>>,
     pub(crate) tools: Arc<dyn LocalTools>,
     /// Kept for a config whose profiles differ.
     listing: Listing,
@@ -39,6 +39,14 @@ impl LocalServer {
         let rules = ByProfile::rules_of(name, rules, config);
         let prepared = rules.map(|rules| Arc::new(Server::prepare(name, listing, rules)));
         Self { prepared, tools, listing: listing.clone(), rules }
+    }
+
+    /// The server for whoever has these profiles.
+    pub(super) fn prepared_under(&self, name: &str, profiles: &[&str]) -> Arc<Server> {
+        match self.rules.combined(profiles) {
+            Some(rules) => Arc::new(Server::prepare(name, &self.listing, &rules)),
+            None => self.prepared.get(profiles.first().copied()).clone(),
+        }
     }
 
     /// The same server under another config, unless that leaves its rules as they are.

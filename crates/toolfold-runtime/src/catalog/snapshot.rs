@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use toolfold_core::{Rules, Server};
 
-use super::{ByProfile, Record};
+use super::{ByProfile, Record, source::Combinations};
 use crate::ServerError;
 
 #[derive(Clone)]
@@ -15,6 +15,8 @@ pub(crate) struct Snapshot {
     /// A digest of the listing and the approvals.
     pub(crate) inputs: String,
     pub(crate) prepared: ByProfile<Arc<Server>>,
+    /// Only where a combination of profiles could need it.
+    pub(super) combinations: Option<Arc<Combinations>>,
 }
 
 impl Snapshot {
@@ -43,6 +45,6 @@ impl Snapshot {
         trouble: Option<ServerError>,
     ) -> Self {
         let prepared = rules.map(|rules| Arc::new(Server::unlisted(name, rules)));
-        Self { record: None, trouble, inputs: String::new(), prepared }
+        Self { record: None, trouble, inputs: String::new(), prepared, combinations: None }
     }
 }

@@ -10,13 +10,14 @@ use toolfold_core::{Catalog, Scripts};
 use toolfold_wire::upstream::Greeting;
 
 use super::{LocalServer, Offers, Snapshot, Source, offers::has_only_listed_masks};
-use crate::secrets::MASK;
+use crate::{Config, secrets::MASK};
 
 pub(crate) struct View {
     pub(crate) catalog: Arc<Catalog>,
     /// The configured servers, by name.
     pub(crate) servers: BTreeMap<String, Viewed>,
     pub(crate) local_servers: BTreeMap<String, Arc<LocalServer>>,
+    pub(crate) config: Arc<Config>,
     offers: OnceLock<Offers>,
     /// Those made by [`Self::with_snapshots`], by the addresses of the snapshots that they hold.
     variants: Mutex<HashMap<Vec<usize>, Weak<View>>>,
@@ -34,17 +35,22 @@ impl View {
         servers: BTreeMap<String, Viewed>,
         local_servers: BTreeMap<String, Arc<LocalServer>>,
         profile: Option<&str>,
-        scripts: Scripts,
+        config: Arc<Config>,
     ) -> Self {
-        let configured = servers.values().map(|server| &server.snapshot.prepared);
-        let local = local_servers.values().map(|server| &server.prepared);
-        let prepared = configured.chain(local).map(|server| server.get(profile).clone());
-        let scripts = if cfg!(feature = "scripts") { scripts } else { Scripts::Off };
+        let configured = servers.iter().map(|(name, Viewed { source, snapshot })| {
+            source.prepared_under(snapshot, &config.profiles_with(profile, name))
+        });
+        let local = local_servers.iter().map(|(name, server)| {
+            server.prepared_under(name, &config.profiles_with(profile, name))
+        });
+        let prepared = configured.chain(local);
+        let scripts = if cfg!(feature = "scripts") { config.scripts } else { Scripts::Off };
         let catalog = Arc::new(Catalog::new(prepared.collect()).with_scripts(scripts));
         Self {
             catalog,
             servers,
             local_servers,
+            config,
             offers: OnceLock::new(),
             variants: Mutex::default(),
         }
@@ -70,8 +76,8 @@ impl View {
         for (server, other) in servers.values_mut().zip(others) {
             server.snapshot = other.unwrap_or_else(|| server.snapshot.clone());
         }
-        let (local_servers, scripts) = (self.local_servers.clone(), self.catalog.scripts());
-        let view = Arc::new(Self::new(servers, local_servers, profile, scripts));
+        let (local_servers, config) = (self.local_servers.clone(), self.config.clone());
+        let view = Arc::new(Self::new(servers, local_servers, profile, config));
         variants.retain(|_, it| it.strong_count() > 0);
         variants.insert(key, Arc::downgrade(&view));
         view

@@ -6,7 +6,7 @@ use std::time::Duration;
 use url::{Host, Url};
 
 use super::node::Node;
-use super::{Problem, keys};
+use super::{Mapping, Problem, keys};
 
 const KEYS: &[&str] = &[
     "url",
@@ -37,6 +37,7 @@ const OIDC_KEYS: &[&str] = &[
     "callerClaim",
     "profileClaim",
     "profiles",
+    "combineProfiles",
     "defaultProfile",
 ];
 /// 128 bits in hexadecimal, or more in Base64.
@@ -86,11 +87,7 @@ pub struct Oidc {
     /// A token must have them all.
     pub scopes: Vec<String>,
     pub caller_claim: String,
-    pub profile_claim: Option<String>,
-    /// Values of the profile claim and the profile of each, of which `None` has every server.
-    /// The first that a token has counts.
-    pub profiles: Vec<(String, Option<String>)>,
-    pub default_profile: Option<String>,
+    pub mapping: Mapping,
 }
 
 /// Text that `Debug` does not print.
@@ -129,6 +126,17 @@ impl Default for Gateway {
             // With the delay, inside the 30 s that Kubernetes gives by default.
             drain: Duration::from_secs(20),
         }
+    }
+}
+
+impl Gateway {
+    /// Whether they differ in more than the mapping, which a running gateway follows.
+    pub fn needs_restart_for(&self, edited: &Self) -> bool {
+        let mut edited = edited.clone();
+        if let Some((edited, own)) = edited.oidc.as_mut().zip(self.oidc.as_ref()) {
+            edited.mapping = own.mapping.clone();
+        }
+        *self != edited
     }
 }
 
@@ -231,14 +239,7 @@ fn oidc(
         jwks_url: None,
         scopes: Vec::new(),
         caller_claim: "sub".to_owned(),
-        profile_claim: None,
-        profiles: Vec::new(),
-        default_profile: None,
-    };
-    let profile = |node: &Node| match node.string()? {
-        "*" => Ok(None),
-        name if profiles.is_some_and(|all| all.get(name).is_some()) => Ok(Some(name.to_owned())),
-        name => Err(node.problem(format!("names the profile {name}, which is not in this file"))),
+        mapping: Mapping::read(object, profiles)?,
     };
     for (name, node) in object.members()? {
         match name.as_str() {
@@ -247,21 +248,9 @@ fn oidc(
             "jwksUrl" => oidc.jwks_url = Some(key_source(node, expand)?),
             "scopes" => oidc.scopes = node.list()?.iter().map(scope).collect::<Result<_, _>>()?,
             "callerClaim" => oidc.caller_claim = node.string()?.to_owned(),
-            "profileClaim" => oidc.profile_claim = Some(node.string()?.to_owned()),
-            "profiles" => {
-                for (value, name) in node.members()? {
-                    oidc.profiles.push((value.clone(), profile(name)?));
-                }
-            }
-            "defaultProfile" => {
-                let wrong = || node.problem("must name a profile");
-                oidc.default_profile = Some(profile(node)?.ok_or_else(wrong)?);
-            }
+            "profileClaim" | "profiles" | "combineProfiles" | "defaultProfile" => {}
             _ => return Err(keys::unknown(name, node, OIDC_KEYS)),
         }
-    }
-    if oidc.profile_claim.is_some() == oidc.profiles.is_empty() {
-        return Err(object.problem("needs both `profileClaim` and `profiles`, or neither"));
     }
     Ok(oidc)
 }

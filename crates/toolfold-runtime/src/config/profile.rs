@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use toolfold_core::{Filter, Rules, local_server_name};
+use toolfold_core::{Filter, Risk, Rules, local_server_name};
 
 use super::node::Node;
 use super::variables::Variables;
-use super::{Listed, Problem, ServerConfig, keys};
+use super::{Config, Listed, Problem, ServerConfig, keys};
 
 /// A selection of servers and their tools, as it is in the folder that Toolfold was started for.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,6 +16,8 @@ pub struct Profile {
     pub servers: Option<BTreeSet<String>>,
     /// For each of its servers.
     pub filter: Filter,
+    /// It has no tool of a stronger risk.
+    pub up_to: Option<Risk>,
     /// Globs on ids. A server that any of them names has only the tools that they match.
     pub keep: Vec<String>,
     /// Globs of the tools that are listed natively, besides those that their servers' entries pin.
@@ -24,17 +26,66 @@ pub struct Profile {
     pub allow: Vec<String>,
 }
 
+/// A profile's name that could be taken for a combination's.
+#[derive(Debug, thiserror::Error)]
+#[error("has a name that is `*` or holds a `+`, so its profiles cannot be combined; rename {0:?}")]
+pub struct Uncombinable(String);
+
+/// In a mapping and in a combination, all that there is without a profile.
+pub(super) const EVERY_SERVER: &str = "*";
+/// Between the profiles in the name of a combination.
+const AND: &str = " + ";
+const LIMITS: &[(&str, Risk)] = &[("read", Risk::Read), ("write", Risk::Write)];
 const KEYS: &[&str] =
-    &["servers", "localServers", "only", "keep", "deny", "pin", "allow", "projects"];
+    &["servers", "localServers", "only", "keep", "deny", "upTo", "pin", "allow", "projects"];
 const PROJECT_KEYS: &[&str] = &["servers", "without", "keep", "deny", "pin", "allow", "allowBelow"];
 
+impl Config {
+    /// The name under which a session has what any of these profiles has, such as `a + b`.
+    pub fn combination_of(&self, profiles: &[String]) -> Result<String, Uncombinable> {
+        if profiles.len() > 1 {
+            check_combinable(self.profiles.keys().map(String::as_str))?;
+        }
+        Ok(combination(profiles.iter().map(String::as_str)))
+    }
+
+    /// The profiles that `name` stands for. One that has left the config is left out.
+    pub(crate) fn profiles_in<'a>(&self, name: &'a str) -> Vec<&'a str> {
+        let exists = |name: &str| self.profiles.contains_key(name);
+        if exists(name) {
+            return vec![name];
+        }
+        let members = name.split(AND).filter(|_| name != EVERY_SERVER);
+        members.filter(|member| *member == EVERY_SERVER || exists(member)).collect()
+    }
+
+    /// Those of them that have `server`.
+    pub(crate) fn profiles_with<'a>(&self, name: Option<&'a str>, server: &str) -> Vec<&'a str> {
+        let mut members = name.map(|name| self.profiles_in(name)).unwrap_or_default();
+        members.retain(|member| self.profiles.get(*member).is_none_or(|it| it.has(server)));
+        members
+    }
+
+    /// Whether a session could have several profiles.
+    pub(crate) fn has_combinations(&self) -> bool {
+        self.profiles.len() > 1 || self.gateway.oidc.iter().any(|oidc| oidc.mapping.combines)
+    }
+}
+
 impl Profile {
+    fn has(&self, server: &str) -> bool {
+        self.servers.iter().all(|servers| servers.contains(server))
+    }
+
     /// The `general` rules of `server` under this profile, or `None` if it leaves them as they are.
     pub fn rules_of(&self, server: &str, general: &Rules) -> Option<Rules> {
         let mut rules = general.clone();
         let prefix = format!("{server}__");
         let kept: Vec<_> = self.keep.iter().filter(|id| id.starts_with(&prefix)).cloned().collect();
-        let is_selected = self.servers.iter().all(|servers| servers.contains(server));
+        let is_selected = self.has(server);
+        if let Some(limit) = self.up_to.filter(|_| is_selected) {
+            rules.up_to = rules.up_to.min(limit);
+        }
         if is_selected && self.filter != Filter::default() {
             rules.filters.push(self.filter.clone());
         }
@@ -45,6 +96,18 @@ impl Profile {
         rules.allow_ids.extend(self.allow.iter().filter(concerns).cloned());
         (rules != *general).then_some(rules)
     }
+}
+
+/// The same profiles have the same name in any order.
+pub(super) fn combination<'a>(profiles: impl Iterator<Item = &'a str>) -> String {
+    Vec::from_iter(BTreeSet::from_iter(profiles)).join(AND)
+}
+
+pub(super) fn check_combinable<'a>(
+    mut names: impl Iterator<Item = &'a str>,
+) -> Result<(), Uncombinable> {
+    let is_ambiguous = |name: &&str| *name == EVERY_SERVER || name.contains('+');
+    names.find(is_ambiguous).map_or(Ok(()), |name| Err(Uncombinable(name.to_owned())))
 }
 
 /// Reads a profile. `listed` are all the file's servers, and `on` those that are switched on.
@@ -63,6 +126,7 @@ pub(super) fn read(
             "only" => profile.filter.only = Some(node.strings()?),
             "keep" => profile.keep = node.strings()?,
             "deny" => profile.filter.deny = node.strings()?,
+            "upTo" => profile.up_to = Some(node.choice(LIMITS)?),
             "pin" => profile.pin = node.strings()?,
             "allow" => profile.allow = node.strings()?,
             "projects" => node.members()?.iter().try_for_each(check_project)?,

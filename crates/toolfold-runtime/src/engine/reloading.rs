@@ -43,6 +43,11 @@ pub enum Suspension {
 struct Replacement<'a>(&'a Shared);
 
 impl Engine {
+    /// Waits until any edit of `gateway` that has been saved is in [`Self::config`].
+    pub async fn await_gateway_edit(&self) -> Result<(), Suspension> {
+        self.shared.await_edit_unless(|now, next| now.gateway == next.gateway).await
+    }
+
     /// Replaces the config. Calls in flight go on, and so does each server whose entry still
     /// reaches the same process or address. While the config has a `fault`, no call is sent.
     pub async fn reload(&self, config: Config) {
@@ -94,11 +99,20 @@ impl Shared {
 
     /// Waits until an edit that bears on `server` is in force.
     pub(crate) async fn await_edit(&self, server: &str) -> Result<(), Suspension> {
+        self.await_edit_unless(|now, next| {
+            now.servers.get(server) == next.servers.get(server) && now.profiles == next.profiles
+        })
+        .await
+    }
+
+    async fn await_edit_unless(
+        &self,
+        is_same: impl Fn(&Config, &Config) -> bool,
+    ) -> Result<(), Suspension> {
         self.check_config().await?;
         let is_settled = |standing: &Standing| {
             let Standing::Replaced(next) = standing else { return true };
-            let now = self.settings();
-            now.servers.get(server) == next.servers.get(server) && now.profiles == next.profiles
+            is_same(&self.settings(), next)
         };
         if is_settled(&self.standing.borrow()) {
             return Ok(());

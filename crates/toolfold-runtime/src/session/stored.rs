@@ -150,7 +150,8 @@ impl Session {
     }
 
     fn rules_digest(&self, view: &View, server: &str) -> Option<String> {
-        Some(digest([Json::of(view.source(server)?.rules_under(self.profile())).text()]))
+        let profiles = view.config.profiles_with(self.profile(), server);
+        Some(digest([Json::of(&view.source(server)?.rules_under(&profiles)).text()]))
     }
 }
 

@@ -18,9 +18,9 @@ enum Action {
     New {
         /// Whose it is, for the audit
         name: String,
-        /// Give it only the servers and tools of this profile
+        /// Give it only the servers and tools of this profile. Repeat it for what any of several has
         #[arg(long, value_name = "NAME")]
-        profile: Option<String>,
+        profile: Vec<String>,
     },
     /// Show each token's name, profile and date
     List,
@@ -42,10 +42,15 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCod
 impl Action {
     async fn run(self, config: &Config, store: &Store) -> anyhow::Result<()> {
         match self {
-            Self::New { profile: Some(profile), .. } if !config.profiles.contains_key(&profile) => {
-                Err(UnknownProfile(profile).into())
-            }
-            Self::New { name, profile } => {
+            Self::New { name, profile: profiles } => {
+                if let Some(unknown) = profiles.iter().find(|it| !config.profiles.contains_key(*it))
+                {
+                    return Err(UnknownProfile(unknown.clone()).into());
+                }
+                let combination = config
+                    .combination_of(&profiles)
+                    .map_err(|why| anyhow::anyhow!("the config's `profiles` {why}"))?;
+                let profile = (!profiles.is_empty()).then_some(combination);
                 Ok(terminal::print(NamedTokens::create(store, &name, profile).await?)?)
             }
             Self::List => {

@@ -88,7 +88,7 @@ async fn apply(engine: &Engine, config: Config) {
     let restarting = [
         ("store", before.store != config.store),
         ("maxMessageBytes", before.max_message_bytes != config.max_message_bytes),
-        ("gateway", before.gateway != config.gateway),
+        ("gateway", before.gateway.needs_restart_for(&config.gateway)),
     ];
     let fault = config.fault.clone();
     engine.reload(config).await;

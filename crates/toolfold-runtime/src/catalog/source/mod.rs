@@ -1,5 +1,6 @@
 //! One configured server and the newest listing known for it, kept in step with the store.
 
+mod combining;
 mod preparing;
 
 use std::{
@@ -11,6 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 use toolfold_core::{Listing, Rules};
 
+pub(super) use self::combining::Combinations;
 use self::preparing::Material;
 use super::{
     ApprovalError, ByProfile, Change, Fetched, FetchedOffers, Snapshot, approvals::Approvals,
@@ -33,6 +35,8 @@ pub(crate) struct Source {
     /// A digest of all that decides which server this is.
     pub(crate) identity: String,
     rules: ByProfile<Rules>,
+    /// Whether a combination of profiles could have other rules than each of them.
+    is_combinable: bool,
     home: Home,
     store: Arc<Store>,
     approvals: Approvals,
@@ -63,6 +67,7 @@ impl Source {
     ) -> Self {
         let rules = ByProfile::rules_of(&config.name, &config.rules, whole);
         Self {
+            is_combinable: rules.differ() && whole.has_combinations(),
             identity: identity(&config),
             snapshot: Mutex::new(Arc::new(Snapshot::unlisted(&config.name, &rules, None))),
             private_snapshots: Mutex::default(),
@@ -102,11 +107,15 @@ impl Source {
     }
 
     pub(crate) fn has_same_settings_as(&self, other: &Self) -> bool {
-        self.config == other.config && self.rules == other.rules
+        self.config == other.config
+            && self.rules == other.rules
+            && self.is_combinable == other.is_combinable
     }
 
-    pub(crate) fn rules_under(&self, profile: Option<&str>) -> &Rules {
-        self.rules.get(profile)
+    pub(crate) fn rules_under(&self, profiles: &[&str]) -> Rules {
+        self.rules
+            .combined(profiles)
+            .unwrap_or_else(|| self.rules.get(profiles.first().copied()).clone())
     }
 
     /// Whether there is a server to ask for a listing.

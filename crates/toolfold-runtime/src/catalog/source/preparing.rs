@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use toolfold_core::{Rules, Server};
 
-use super::Source;
+use super::{Combinations, Source};
 use crate::{
     blocking::off_thread,
     catalog::{
@@ -33,7 +33,10 @@ impl Source {
     ) -> Result<Option<Snapshot>, ApprovalError> {
         let Material { fetched, approvals, origin, patience } = material;
         let (record, name) = (fetched.record.clone(), self.config.name.clone());
-        let snapshot = |inputs, prepared| Snapshot {
+        let fetched = Arc::new(fetched);
+        let kept = self.is_combinable.then(|| fetched.clone());
+        let snapshot = |inputs, prepared, approvals: &[u8]| Snapshot {
+            combinations: kept.map(|it| Arc::new(Combinations::new(it, approvals))),
             record: Some(record.clone()),
             trouble: None,
             inputs,
@@ -43,7 +46,7 @@ impl Source {
         if !self.approvals.are_unsaved()
             && let Some(prepared) = self.prepared_before(&inputs).await
         {
-            return Ok(Some(snapshot(inputs, prepared)));
+            return Ok(Some(snapshot(inputs, prepared, approvals.as_deref().unwrap_or_default())));
         }
 
         let parsing =
@@ -58,7 +61,7 @@ impl Source {
         drop(definitions);
         let inputs = self.inputs(&record, &approvals);
         if let Some(prepared) = self.prepared_before(&inputs).await {
-            return Ok(Some(snapshot(inputs, prepared)));
+            return Ok(Some(snapshot(inputs, prepared, &approvals)));
         }
         if held.contains(OWN_TEXT) {
             withhold_own_text(&mut listing);
@@ -75,7 +78,7 @@ impl Source {
             file.write(&written_under, &server);
             Arc::new(server)
         };
-        Ok(Some(snapshot(inputs, off_thread(move || variants.map(prepare)).await)))
+        Ok(Some(snapshot(inputs, off_thread(move || variants.map(prepare)).await, &approvals)))
     }
 
     async fn prepared_before(&self, inputs: &str) -> Option<ByProfile<Arc<Server>>> {

@@ -11,12 +11,13 @@ use jsonwebtoken::{
     errors::ErrorKind,
     jwk::{Jwk, KeyAlgorithm},
 };
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
-use toolfold_runtime::config::Oidc;
+use toolfold_runtime::{Engine, config::Oidc};
 
 use super::{
     Credential, Fingerprint, Identity, TOKEN_NAMESPACE,
+    mapping::LiveMapping,
     provider::{Keys, Provider},
 };
 
@@ -32,8 +33,9 @@ const EXPIRED: Rejection = Rejection::Invalid("The token has expired.");
 pub(super) struct Verifier {
     pub(super) provider: Provider,
     oidc: Oidc,
-    /// For every caller, where no claim selects a profile.
-    default_profile: Option<String>,
+    engine: Engine,
+    /// Locked before `remembered`.
+    mapping: RwLock<LiveMapping>,
     /// Checking a signature costs more than a call, so each token's is checked once per set of keys.
     remembered: Mutex<(Keys, HashMap<Fingerprint, Arc<Identity>>)>,
 }
@@ -44,12 +46,28 @@ pub(super) enum Rejection {
     LacksScope(String),
     NoProfile(String),
     NoKeys,
+    Reloading,
 }
 
 impl Verifier {
-    pub(super) fn new(oidc: Oidc, default_profile: Option<String>) -> Self {
+    pub(super) fn new(engine: &Engine, oidc: Oidc, default_profile: Option<String>) -> Self {
         let provider = Provider::new(&oidc);
-        Self { provider, oidc, default_profile, remembered: Mutex::default() }
+        let mapping = RwLock::new(LiveMapping::new(&oidc, default_profile));
+        Self { provider, oidc, engine: engine.clone(), mapping, remembered: Mutex::default() }
+    }
+
+    /// Whether an edit of the mapping has taken the caller's profile, or given them another.
+    pub(super) fn has_ended(&self, identity: &Identity) -> bool {
+        self.follow_config();
+        self.mapping.read().has_ended(identity)
+    }
+
+    fn follow_config(&self) {
+        if !self.mapping.read().has_seen(&self.engine.config()) {
+            // The config is read under the lock, so that an older one never follows a newer.
+            let mut mapping = self.mapping.write();
+            mapping.follow(self.engine.config(), &mut self.remembered.lock().1);
+        }
     }
 
     pub(super) async fn verify(
@@ -57,6 +75,8 @@ impl Verifier {
         token: &str,
         fingerprint: Fingerprint,
     ) -> Result<Arc<Identity>, Rejection> {
+        self.engine.await_gateway_edit().await.or(Err(Rejection::Reloading))?;
+        self.follow_config();
         let identity = match self.recall(&fingerprint) {
             Some(identity) => identity,
             None => Box::pin(self.verify_anew(token, fingerprint)).await?,
@@ -94,7 +114,9 @@ impl Verifier {
         let candidates = keys.iter().filter(|key| fits(key, &header));
         let claims = candidates.filter_map(|key| self.claims(token, &header, key)).next();
         let claims = claims.unwrap_or(Err(INVALID))?;
-        let identity = Arc::new(self.identity(&claims)?);
+        // It is held until the identity is remembered, where the next edit will find it.
+        let mapping = self.mapping.read();
+        let identity = Arc::new(self.identity(&claims, &mapping)?);
         let (verified_with, identities) = &mut *self.remembered.lock();
         if identities.len() == identities.capacity() {
             identities.retain(|_, identity| identity.expires > Some(SystemTime::now()));
@@ -120,6 +142,9 @@ impl Verifier {
             Err(ErrorKind::InvalidAudience) => {
                 Err(Rejection::Invalid("The token is for another audience."))
             }
+            Err(ErrorKind::MissingRequiredClaim(claim)) if claim == "aud" => {
+                Err(Rejection::Invalid("The token names no audience; ask for it with `resource`."))
+            }
             Err(ErrorKind::InvalidIssuer) => {
                 Err(Rejection::Invalid("The token is from another issuer."))
             }
@@ -127,7 +152,7 @@ impl Verifier {
         })
     }
 
-    fn identity(&self, claims: &Value) -> Result<Identity, Rejection> {
+    fn identity(&self, claims: &Value, mapping: &LiveMapping) -> Result<Identity, Rejection> {
         // An upstream must not take the name for another's, as it would once a header is trimmed.
         let is_plain = |name: &&str| {
             (1..=MAX_NAME_BYTES).contains(&name.len())
@@ -146,20 +171,11 @@ impl Verifier {
         let lifetime = claims["exp"].as_f64().and_then(|it| Duration::try_from_secs_f64(it).ok());
         let expires =
             lifetime.and_then(|it| SystemTime::UNIX_EPOCH.checked_add(it)).ok_or(INVALID)?;
-        let identity = Identity::new(name.to_owned(), self.profile(name, claims)?, Credential::Jwt);
-        Ok(Identity { expires: Some(expires), ..identity })
-    }
-
-    fn profile(&self, caller: &str, claims: &Value) -> Result<Option<String>, Rejection> {
-        let Oidc { profile_claim, profiles, default_profile, .. } = &self.oidc;
-        let values = profile_claim.as_ref().map_or(&Value::Null, |name| claim(claims, name));
-        let selected = profiles.iter().find(|(value, _)| strings(values).any(|it| it == value));
-        let profile = match selected {
-            Some((_, profile)) => profile,
-            None if default_profile.is_some() || profile_claim.is_none() => default_profile,
-            None => return Err(Rejection::NoProfile(caller.to_owned())),
-        };
-        Ok(profile.clone().or_else(|| self.default_profile.clone()))
+        let values_of = |name: &str| strings(claim(claims, name)).map(str::to_owned).collect();
+        let unmapped = |_| Rejection::NoProfile(name.to_owned());
+        let (profile, grounds) = mapping.admit(values_of).map_err(unmapped)?;
+        let identity = Identity::new(name.to_owned(), profile, Credential::Jwt);
+        Ok(Identity { expires: Some(expires), grounds: Some(grounds), ..identity })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Who is calling, by the bearer token of a request. The token goes no further than here.
 
 mod jwt;
+mod mapping;
 mod provider;
 mod tokens;
 
@@ -60,6 +61,8 @@ pub(super) struct Identity {
     /// Requests share state only if this is the same. A new token under an old name has another.
     pub(super) key: String,
     pub(super) expires: Option<SystemTime>,
+    /// Of a JWT.
+    grounds: Option<mapping::Grounds>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,7 +90,8 @@ impl Authenticator {
             tokens::operator_token(engine, settings, &named).await?
         };
         let operator = format!("{TOKEN_NAMESPACE}{}", tokens::OPERATOR);
-        let jwt = settings.oidc.clone().map(|oidc| Verifier::new(oidc, default_profile.clone()));
+        let jwt =
+            settings.oidc.clone().map(|oidc| Verifier::new(engine, oidc, default_profile.clone()));
         let authenticator = Self {
             operator: Identity::new(operator, default_profile.clone(), Credential::Operator).into(),
             is_open: options.is_open,
@@ -135,6 +139,7 @@ impl Authenticator {
                 Refusal::new(StatusCode::FORBIDDEN, "The token's claims select no profile.")
                     .with_note(RefusedCaller { name, profile: None })
             }
+            Rejection::Reloading => limits::unavailable("An edit of the config is being applied."),
             Rejection::NoKeys => limits::unavailable("The identity provider cannot be reached."),
         })
     }
@@ -202,7 +207,11 @@ impl Authenticator {
     }
 
     pub(super) fn has_revoked(&self, identity: &Identity) -> bool {
-        matches!(&identity.credential, Credential::Named(it) if !self.named.read().contains_key(it))
+        match &identity.credential {
+            Credential::Operator => false,
+            Credential::Named(fingerprint) => !self.named.read().contains_key(fingerprint),
+            Credential::Jwt => self.jwt.as_ref().is_none_or(|jwt| jwt.has_ended(identity)),
+        }
     }
 
     pub(super) fn reaches_store(&self) -> bool {
@@ -245,7 +254,7 @@ impl Identity {
             Credential::Operator | Credential::Jwt => None,
         };
         let key = json!([name, profile, token]).to_string();
-        Self { name, profile, credential, key, expires: None }
+        Self { name, profile, credential, key, expires: None, grounds: None }
     }
 }
 

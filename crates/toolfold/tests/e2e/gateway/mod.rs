@@ -2,9 +2,11 @@
 
 mod access;
 mod client;
+mod combinations;
 mod cookies;
 mod fail_closed;
 mod isolation;
+mod mapping;
 mod neighbours;
 mod oidc;
 mod operation;

@@ -13,19 +13,19 @@ use crate::rig::{Era, Rig, Script, assert_mentions, eventually, http_server};
 
 const URL: &str = "https://mcp.example.com/mcp";
 
-struct Provider {
+pub(super) struct Provider {
     issuer: String,
     /// `None` while it is down.
     published: Arc<Mutex<Option<Value>>>,
 }
 
-struct Key {
+pub(super) struct Key {
     id: &'static str,
     private: EncodingKey,
 }
 
 impl Provider {
-    fn publishing(key: &Key) -> Self {
+    pub(super) fn publishing(key: &Key) -> Self {
         let published = Arc::new(Mutex::new(None::<Value>));
         let keys = published.clone();
         let issuer = http_server(move |exchange| {
@@ -50,14 +50,14 @@ impl Provider {
         *self.published.lock() = Some(json!(public));
     }
 
-    fn gateway(&self, rig: &mut Rig, mut oidc: Value) -> Gateway {
+    pub(super) fn gateway(&self, rig: &mut Rig, mut oidc: Value) -> Gateway {
         oidc["issuer"] = json!(self.issuer);
         rig.config["gateway"] = json!({"url": URL, "oidc": oidc});
         Gateway::start_with(rig, &["--http", "127.0.0.1:0"], &[])
     }
 
     /// Good claims with these changes, in which null removes one.
-    fn claims(&self, changes: Value) -> Value {
+    pub(super) fn claims(&self, changes: Value) -> Value {
         let expiry = get_current_timestamp() + 600;
         let mut claims = json!({"iss": self.issuer, "aud": URL, "sub": "ada", "exp": expiry});
         let members = claims.as_object_mut().unwrap();
@@ -68,12 +68,12 @@ impl Provider {
 }
 
 impl Key {
-    fn new(id: &'static str) -> Self {
+    pub(super) fn new(id: &'static str) -> Self {
         let pair = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).unwrap();
         Self { id, private: EncodingKey::from_ec_der(pair.to_pkcs8v1().unwrap().as_ref()) }
     }
 
-    fn sign(&self, claims: &Value) -> String {
+    pub(super) fn sign(&self, claims: &Value) -> String {
         let header = Header { kid: Some(self.id.to_owned()), ..Header::new(Algorithm::ES256) };
         jsonwebtoken::encode(&header, claims, &self.private).unwrap()
     }
