@@ -5,6 +5,7 @@ mod client;
 mod combinations;
 mod cookies;
 mod fail_closed;
+mod identity;
 mod isolation;
 mod mapping;
 mod neighbours;

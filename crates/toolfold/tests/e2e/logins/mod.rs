@@ -7,7 +7,7 @@ mod flows;
 #[cfg(unix)]
 mod interruptions;
 mod parameters;
-mod provider;
+pub(crate) mod provider;
 mod remedies;
 mod renewal;
 mod replies;

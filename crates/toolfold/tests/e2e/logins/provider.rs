@@ -16,18 +16,18 @@ use crate::rig::{HttpExchange, Script, http_server, tool};
 /// Every token and client secret begins with this.
 pub(super) const MARKER: &str = "s3cr3t";
 
-pub(super) type Form = HashMap<String, String>;
+pub(crate) type Form = HashMap<String, String>;
 /// Writes a reply with tokens.
 pub(super) type Wording = fn(Value) -> String;
 
 #[derive(Clone)]
-pub(super) struct Provider {
-    pub(super) origin: String,
+pub(crate) struct Provider {
+    pub(crate) origin: String,
     shared: Arc<(Mutex<State>, Condvar)>,
 }
 
 #[derive(Default)]
-pub(super) struct State {
+pub(crate) struct State {
     /// The path of the issuer that the server names.
     pub(super) tenant: &'static str,
     /// Replaces members of the authorization server's metadata.
@@ -41,18 +41,18 @@ pub(super) struct State {
     pub(super) wording: Option<Wording>,
     /// Replaces the `iss` with which users are sent back.
     pub(super) named_issuer: Option<String>,
-    pub(super) ignores_resource: bool,
+    pub(crate) ignores_resource: bool,
     pub(super) expires_in: Option<u64>,
     pub(super) is_down: bool,
     /// While set, a refresh token is spent but its successor is not sent.
     pub(super) holds_refreshes: bool,
     pub(super) discoveries: usize,
-    pub(super) registrations: usize,
+    pub(crate) registrations: usize,
     pub(super) refusals: usize,
     /// Each request to the token endpoint, with its `authorization` header.
-    pub(super) token_requests: Vec<Form>,
+    pub(crate) token_requests: Vec<Form>,
     /// The `authorization` of each MCP request that was served.
-    pub(super) served: Vec<String>,
+    pub(crate) served: Vec<String>,
     /// The scopes of each valid token.
     pub(super) access_tokens: HashMap<String, String>,
     pub(super) refresh_tokens: HashMap<String, String>,
@@ -62,7 +62,7 @@ pub(super) struct State {
 }
 
 impl Provider {
-    pub(super) fn start() -> Self {
+    pub(crate) fn start() -> Self {
         let shared = Arc::new((Mutex::default(), Condvar::new()));
         let serving = shared.clone();
         let origin = http_server(move |exchange| {
@@ -72,16 +72,16 @@ impl Provider {
         Self { origin, shared }
     }
 
-    pub(super) fn url(&self) -> String {
+    pub(crate) fn url(&self) -> String {
         format!("{}/mcp", self.origin)
     }
 
-    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
         self.shared.0.lock()
     }
 
     /// Plays a user who approves on the page at `url`. Gives the address that they are sent back to.
-    pub(super) fn approve(&self, url: &str) -> Url {
+    pub(crate) fn approve(&self, url: &str) -> Url {
         let (asked, mut state) = (query(url), self.state());
         let code = format!("code-{}", state.codes.len());
         state.codes.insert(code.clone(), asked.clone());
@@ -91,7 +91,7 @@ impl Provider {
         Url::parse_with_params(&asked["redirect_uri"], answer).unwrap()
     }
 
-    pub(super) fn revoke_access(&self) {
+    pub(crate) fn revoke_access(&self) {
         self.state().access_tokens.clear();
     }
 
@@ -100,7 +100,7 @@ impl Provider {
         self.shared.1.notify_all();
     }
 
-    pub(super) fn refreshes(&self) -> usize {
+    pub(crate) fn refreshes(&self) -> usize {
         self.state().token_requests.iter().filter(|it| it.contains_key("refresh_token")).count()
     }
 
@@ -231,7 +231,7 @@ impl Provider {
     }
 }
 
-pub(super) fn query(url: &str) -> Form {
+pub(crate) fn query(url: &str) -> Form {
     Url::parse(url).unwrap().query_pairs().into_owned().collect()
 }
 
