@@ -65,9 +65,13 @@ fn the_schemas_defaults_are_the_parsers() {
 }
 
 fn in_entry(key: &str, value: Value) -> Value {
-    let is_remote = key == "url" || value == "http" || value == "sse";
-    let mut entry =
-        if is_remote { json!({"url": "http://127.0.0.1"}) } else { json!({"command": "x"}) };
+    let mut entry = match key {
+        "openapi" | "baseUrl" | "credentials" => json!({"openapi": "x"}),
+        _ if key == "url" || value == "http" || value == "sse" => {
+            json!({"url": "http://127.0.0.1"})
+        }
+        _ => json!({"command": "x"}),
+    };
     entry[key] = value;
     json!({"mcpServers": {"s": entry}})
 }
