@@ -39,6 +39,8 @@ const OIDC_KEYS: &[&str] = &[
     "profiles",
     "combineProfiles",
     "defaultProfile",
+    "clientId",
+    "clientSecret",
 ];
 /// 128 bits in hexadecimal, or more in Base64.
 const MIN_SECRET_CHARS: usize = 32;
@@ -88,6 +90,9 @@ pub struct Oidc {
     pub scopes: Vec<String>,
     pub caller_claim: String,
     pub mapping: Mapping,
+    /// The gateway's own registration at the provider, with which callers sign in to its pages.
+    pub client_id: Option<String>,
+    pub client_secret: Option<Confidential>,
 }
 
 /// Text that `Debug` does not print.
@@ -240,6 +245,8 @@ fn oidc(
         scopes: Vec::new(),
         caller_claim: "sub".to_owned(),
         mapping: Mapping::read(object, profiles)?,
+        client_id: None,
+        client_secret: None,
     };
     for (name, node) in object.members()? {
         match name.as_str() {
@@ -247,6 +254,8 @@ fn oidc(
             "audience" => oidc.audience = expand(node)?,
             "jwksUrl" => oidc.jwks_url = Some(key_source(node, expand)?),
             "scopes" => oidc.scopes = node.list()?.iter().map(scope).collect::<Result<_, _>>()?,
+            "clientId" => oidc.client_id = Some(expand(node)?),
+            "clientSecret" => oidc.client_secret = Some(Confidential(expand(node)?)),
             "callerClaim" => oidc.caller_claim = node.string()?.to_owned(),
             "profileClaim" | "profiles" | "combineProfiles" | "defaultProfile" => {}
             _ => return Err(keys::unknown(name, node, OIDC_KEYS)),

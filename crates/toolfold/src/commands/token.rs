@@ -1,8 +1,9 @@
 //! `toolfold token`: named tokens for a gateway's callers.
 
-use std::process::ExitCode;
+use std::{process::ExitCode, sync::Arc};
 
-use toolfold_runtime::{Config, UnknownProfile, store::Store};
+use anyhow::Context as _;
+use toolfold_runtime::{Config, UnknownProfile, oauth, store::Store};
 
 use crate::{context::Context, gateway::NamedTokens, terminal};
 
@@ -24,7 +25,7 @@ enum Action {
     },
     /// Show each token's name, profile and date
     List,
-    /// End a token, on every replica within seconds
+    /// End a token, on every replica within seconds, and delete its logins
     Revoke {
         /// The name that it was made with
         name: String,
@@ -33,14 +34,14 @@ enum Action {
 
 pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<ExitCode> {
     let config = context.config()?;
-    let store = Store::open(&config, &context.home);
+    let store = Arc::new(Store::open(&config, &context.home));
     let outcome = args.action.run(&config, &store).await;
     store.finish().await;
     outcome.map(|()| ExitCode::SUCCESS)
 }
 
 impl Action {
-    async fn run(self, config: &Config, store: &Store) -> anyhow::Result<()> {
+    async fn run(self, config: &Config, store: &Arc<Store>) -> anyhow::Result<()> {
         match self {
             Self::New { name, profile: profiles } => {
                 if let Some(unknown) = profiles.iter().find(|it| !config.profiles.contains_key(*it))
@@ -63,7 +64,13 @@ impl Action {
                 }
                 Ok(())
             }
-            Self::Revoke { name } => NamedTokens::revoke(store, &name).await,
+            Self::Revoke { name } => {
+                NamedTokens::revoke(store, &name).await?;
+                let caller = NamedTokens::caller_name(&name);
+                oauth::delete_logins_of(store, &caller).await.map(drop).with_context(|| {
+                    format!("it is revoked, but has logins left; run `toolfold logout --caller {caller}`")
+                })
+            }
         }
     }
 }

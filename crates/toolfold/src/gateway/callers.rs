@@ -104,7 +104,6 @@ impl Callers {
     }
 
     /// Where callers manage their logins.
-    #[allow(dead_code)]
     pub(super) fn logins_page(&self) -> &Url {
         &self.logins_page
     }
@@ -218,7 +217,6 @@ impl Callers {
 
 impl CallerState {
     /// `None` for the operator.
-    #[allow(dead_code)]
     pub(super) fn logins(&self) -> Option<CallerLogins> {
         CallerLogins::of(&self.session)
     }

@@ -11,6 +11,7 @@ mod origins;
 #[cfg_attr(not(feature = "otel"), path = "no_otel.rs")]
 mod otel;
 mod pacing;
+mod portal;
 mod routes;
 mod script_limits;
 mod sealing;
@@ -27,6 +28,7 @@ use toolfold_wire::Host;
 pub(crate) use self::auth::NamedTokens;
 use self::{
     audit::Audit, auth::Authenticator, callers::Callers, metrics::Metrics, otel::Telemetry,
+    portal::Portal,
 };
 use crate::{proxy, terminal};
 
@@ -50,6 +52,7 @@ struct Gateway {
     keeper: Session,
     authenticator: Authenticator,
     callers: Callers,
+    portal: Portal,
     metrics: Arc<Metrics>,
     audit: Arc<Audit>,
     telemetry: Option<Arc<Telemetry>>,
@@ -114,7 +117,7 @@ impl Gateway {
             engine.clone(),
             settings.clone(),
             address,
-            signer,
+            signer.clone(),
             metrics.clone(),
             audit.clone(),
             telemetry.clone(),
@@ -123,6 +126,7 @@ impl Gateway {
             settings,
             keeper: engine.session(None)?,
             authenticator,
+            portal: Portal::new(callers.logins_page().clone(), &signer),
             callers,
             metrics,
             audit,

@@ -6,7 +6,7 @@ use http::{Method, Request, StatusCode, header::ORIGIN};
 use hyper::body::{Body, Incoming};
 use toolfold_wire::host::http::{HttpResponse, Inbound, Refusal, reply};
 
-use super::{Gateway, auth::Identity, limits, listener::Peer, origins, pacing::Paced};
+use super::{Gateway, auth::Identity, limits, listener::Peer, origins, pacing::Paced, portal};
 
 const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 const TEXT: &str = "text/plain; charset=utf-8";
@@ -24,11 +24,13 @@ impl Gateway {
         let mut identity = None;
         let routed = async {
             origins::check(request.headers(), peer.own_address.ip(), &self.settings)?;
-            page = request.headers().get(ORIGIN).cloned();
+            let is_for_portal = portal::serves(request.uri().path());
+            page = request.headers().get(ORIGIN).cloned().filter(|_| !is_for_portal);
             if peer.is_surplus {
                 return Err(limits::overloaded("connections", "maxConnections"));
             }
             match (request.method(), request.uri().path()) {
+                _ if is_for_portal => Ok(Box::pin(portal::respond(self, request, peer)).await),
                 (&Method::OPTIONS, _) if page.is_some() => {
                     Ok(origins::preflight(request.headers()))
                 }
@@ -50,14 +52,18 @@ impl Gateway {
             }
         };
         let mut reply = routed.await.unwrap_or_else(|refusal| {
-            self.metrics.refused(refusal.status());
-            self.audit.refused(identity.as_deref(), peer.address, &refusal);
+            self.refused(identity.as_deref(), peer, &refusal);
             refusal.into_reply()
         });
         if let Some(page) = page {
             origins::share_with(page, reply.headers_mut());
         }
         reply
+    }
+
+    pub(super) fn refused(&self, identity: Option<&Identity>, peer: Peer, refusal: &Refusal) {
+        self.metrics.refused(refusal.status());
+        self.audit.refused(identity, peer.address, refusal);
     }
 
     pub(super) fn is_draining(&self) -> bool {

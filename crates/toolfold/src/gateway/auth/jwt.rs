@@ -17,7 +17,7 @@ use toolfold_runtime::{Engine, config::Oidc};
 
 use super::{
     Credential, Fingerprint, Identity, TOKEN_NAMESPACE,
-    mapping::LiveMapping,
+    mapping::{Grounds, LiveMapping, Memberships},
     provider::{Keys, Provider},
 };
 
@@ -60,6 +60,19 @@ impl Verifier {
     pub(super) fn has_ended(&self, identity: &Identity) -> bool {
         self.follow_config();
         self.mapping.read().has_ended(identity)
+    }
+
+    pub(super) fn memberships(&self, grounds: &Grounds) -> Memberships {
+        self.mapping.read().memberships(grounds)
+    }
+
+    /// A caller whose token has been verified before, under the mapping as it is now.
+    pub(super) fn readmit(&self, name: &str, memberships: &Memberships) -> Option<Identity> {
+        self.follow_config();
+        let admitted = self.mapping.read().admit(|claim| memberships.values_of(claim));
+        let (profile, grounds) = admitted.ok()?;
+        let identity = Identity::new(name.to_owned(), profile, Credential::Jwt);
+        Some(Identity { grounds: Some(grounds), ..identity })
     }
 
     fn follow_config(&self) {

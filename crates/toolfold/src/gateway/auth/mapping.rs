@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use serde::{Deserialize, Serialize};
 use toolfold_runtime::{
     Config,
     config::{Mapping, Oidc, Unmapped},
@@ -29,6 +30,19 @@ pub(super) struct Grounds {
     claim: Option<String>,
     values: Vec<String>,
     edition: u64,
+}
+
+/// Those values of a token's claim that the mapping names. A cookie has no room for them all.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Memberships {
+    claim: Option<String>,
+    values: Vec<String>,
+}
+
+impl Memberships {
+    pub(super) fn values_of(&self, claim: &str) -> Vec<String> {
+        if self.claim.as_deref() == Some(claim) { self.values.clone() } else { Vec::new() }
+    }
 }
 
 impl LiveMapping {
@@ -69,6 +83,12 @@ impl LiveMapping {
         let values = mapping.claim.as_deref().map(values_of).unwrap_or_default();
         let profile = mapping.profile_for(&values, self.widest.as_deref())?;
         Ok((profile, Grounds { claim: mapping.claim.clone(), values, edition: self.edition }))
+    }
+
+    pub(super) fn memberships(&self, grounds: &Grounds) -> Memberships {
+        let named = self.mapping.iter().flat_map(|it| &it.profiles).map(|(value, _)| value);
+        let values = named.filter(|value| grounds.values.contains(value)).cloned().collect();
+        Memberships { claim: grounds.claim.clone(), values }
     }
 
     /// Whether an edit has changed the caller's profile since they were admitted.

@@ -2,6 +2,7 @@
 
 mod jwt;
 mod mapping;
+mod proof;
 mod provider;
 mod tokens;
 
@@ -32,6 +33,7 @@ use toolfold_runtime::{
 use toolfold_wire::host::http::Refusal;
 
 use self::jwt::{Rejection, Verifier};
+pub(super) use self::proof::Proof;
 pub(crate) use self::tokens::NamedTokens;
 use super::{Options, audit::RefusedCaller, limits};
 
@@ -221,7 +223,7 @@ impl Authenticator {
     fn adopt(&self, tokens: &NamedTokens) {
         let identities = tokens.iter().filter_map(|(name, token)| {
             let profile = token.profile.clone().or_else(|| self.default_profile.clone());
-            let name = format!("{TOKEN_NAMESPACE}{name}");
+            let name = NamedTokens::caller_name(name);
             let fingerprint = token.fingerprint()?;
             Some((fingerprint, Identity::new(name, profile, Credential::Named(fingerprint)).into()))
         });

@@ -12,7 +12,7 @@ use toolfold_runtime::{
 };
 use toolfold_wire::random_token;
 
-use super::{Fingerprint, fingerprint};
+use super::{Fingerprint, TOKEN_NAMESPACE, fingerprint};
 use crate::terminal;
 
 /// The name under which the operator's token calls.
@@ -80,6 +80,11 @@ impl NamedTokens {
             tokens.remove(name).map(drop).with_context(|| format!("there is no token named {name}"))
         })
         .await
+    }
+
+    /// The name under which the token of this name calls.
+    pub(crate) fn caller_name(name: &str) -> String {
+        format!("{TOKEN_NAMESPACE}{name}")
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&String, &NamedToken)> {

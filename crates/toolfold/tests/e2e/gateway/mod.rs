@@ -13,6 +13,7 @@ mod oidc;
 mod operation;
 #[cfg(all(unix, feature = "otel"))]
 mod otel;
+mod portal;
 #[cfg(all(unix, feature = "replica-tests"))]
 pub(crate) mod replicas;
 mod rest;

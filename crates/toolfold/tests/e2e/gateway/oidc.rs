@@ -45,9 +45,7 @@ impl Provider {
     }
 
     fn publish(&self, key: &Key) {
-        let mut public = Jwk::from_encoding_key(&key.private, Algorithm::ES256).unwrap();
-        public.common.key_id = Some(key.id.to_owned());
-        *self.published.lock() = Some(json!(public));
+        *self.published.lock() = Some(key.public());
     }
 
     pub(super) fn gateway(&self, rig: &mut Rig, mut oidc: Value) -> Gateway {
@@ -71,6 +69,12 @@ impl Key {
     pub(super) fn new(id: &'static str) -> Self {
         let pair = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).unwrap();
         Self { id, private: EncodingKey::from_ec_der(pair.to_pkcs8v1().unwrap().as_ref()) }
+    }
+
+    pub(super) fn public(&self) -> Value {
+        let mut public = Jwk::from_encoding_key(&self.private, Algorithm::ES256).unwrap();
+        public.common.key_id = Some(self.id.to_owned());
+        json!(public)
     }
 
     pub(super) fn sign(&self, claims: &Value) -> String {
