@@ -4,7 +4,6 @@ use parking_lot::Mutex;
 use url::Url;
 
 /// One caller of a gateway, as the holder of logins. It cannot be printed.
-#[cfg_attr(not(feature = "oauth"), expect(dead_code))]
 pub struct LoginHolder {
     pub(super) proof: Proof,
     page: Url,

@@ -15,7 +15,7 @@ fn the_schema_and_the_parser_agree() {
         (&schema["definitions"]["gateway"], |key, value| json!({"gateway": {key: value}})),
         (&schema, |key, value| json!({key: value})),
         (server, in_entry),
-        (&server["properties"]["oauth"], |key, value| in_entry("oauth", json!({key: value}))),
+        (&server["properties"]["oauth"], in_oauth),
         (&schema["definitions"]["group"], |key, value| {
             in_entry("groups", json!({"g": {key: value}}))
         }),
@@ -74,6 +74,12 @@ fn in_entry(key: &str, value: Value) -> Value {
     };
     entry[key] = value;
     json!({"mcpServers": {"s": entry}})
+}
+
+fn in_oauth(key: &str, value: Value) -> Value {
+    let mut oauth = if key == "audience" { json!({"grant": "token_exchange"}) } else { json!({}) };
+    oauth[key] = value;
+    in_entry("oauth", oauth)
 }
 
 /// Validates the keywords that the schema uses, and panics at any other.
