@@ -14,6 +14,8 @@ use crate::{
     terminal::{self, counted, safe, thousands},
 };
 
+const LEFT_OUT: &str = "no host gets it in this folder until a host's profile has it in `servers`";
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Print the servers as JSON
@@ -81,12 +83,15 @@ async fn switched_on(session: &Session, connections: &[Connection]) -> Vec<Row> 
             }
         };
         let hosts = connections.iter().filter(|connection| gets(connection, name, &config));
+        let hosts: BTreeSet<_> = hosts.map(|connection| connection.host).collect();
+        let is_left_out = hosts.is_empty() && !connections.is_empty();
+        let notes = Vec::from_iter(note.into_iter().chain(is_left_out.then(|| LEFT_OUT.into())));
         rows.push(Row {
             name: name.to_owned(),
             state,
             tools: server.is_listed().then(|| server.tools().len()),
-            hosts: hosts.map(|connection| connection.host).collect(),
-            note,
+            hosts,
+            note: (!notes.is_empty()).then(|| notes.join("; ")),
         });
     }
     rows

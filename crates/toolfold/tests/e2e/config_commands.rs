@@ -136,6 +136,10 @@ fn list_gives_each_servers_state_tools_and_hosts_and_starts_none() {
     rig.entry("fresh", json!({"command": "absent"}));
     rig.entry("idle", json!({"command": "absent", "disabled": true}));
     rig.entry("slip", json!({"command": "absent", "denny": []}));
+    let left_out = |it: &&Value| it["note"].as_str().is_some_and(|it| it.contains("no host gets"));
+    let before = printed(&rig, &["list"])["servers"].take();
+    let names = before.as_array().unwrap().iter().filter(left_out).map(|it| &it["name"]);
+    assert_eq!(Vec::from_iter(names), ["fresh", "slip"]);
     let by_hand = json!({"command": "toolfold", "args": ["serve"]});
     fs::create_dir(rig.path(".cursor")).unwrap();
     fs::write(rig.path(".cursor/mcp.json"), json!({"mcpServers": {"own": by_hand}}).to_string())

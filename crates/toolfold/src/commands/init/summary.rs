@@ -172,9 +172,6 @@ fn warnings(plan: &Plan) -> Vec<String> {
         lines.push(format!("`toolfold init --undo --host {host}` puts them back, and --force NAME accepts the loss."));
     }
     if !plan.unseen.is_empty() {
-        lines.push(
-            "A denial that `init` cannot see stops applying to the servers that move:".to_owned(),
-        );
         let mut places: Vec<_> = plan.unseen.values().collect();
         places.sort();
         places.dedup();
@@ -183,8 +180,9 @@ fn warnings(plan: &Plan) -> Vec<String> {
             format!("{} in {place}", Vec::from_iter(hosts).join(", "))
         });
         lines.push(format!(
-            "{}. Run `toolfold init` in such a project.",
-            Vec::from_iter(each).join("; ")
+            "`init` cannot see the denials of {}. They stop applying to the servers that move; \
+             for a project's, run `toolfold init` in it.",
+            Vec::from_iter(each).join(", or of ")
         ));
     }
     lines
