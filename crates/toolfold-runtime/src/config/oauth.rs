@@ -152,7 +152,7 @@ pub(super) fn members(object: &Node) -> Result<Vec<(String, Node)>, Problem> {
         keys::refuse_near_miss(name, node, client_keys())?;
         keys::refuse_misplaced(name, node)?;
         // Hosts write null for a setting that is not given.
-        let is_idle = if PROVIDER_KEYS.contains(&name.as_str()) {
+        let is_idle = if PROVIDER_KEYS.contains(&name.as_str()) || name == "audience" {
             matches!(node.value, Value::Null) || node.string() == Ok("")
         } else {
             name == "enabled" || keys::is_harmless(name, node)
