@@ -1,5 +1,5 @@
 // Prints the timings of the installed package. CPU time is given too, as a busy machine changes it less.
-// See docs/typescript.md for how to run it.
+// See docs/testing.md for how to run it.
 
 import { connect } from "./catalog.ts";
 
