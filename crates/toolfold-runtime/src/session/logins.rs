@@ -8,7 +8,7 @@ use super::{CallError, Session};
 use crate::{
     Caller, Endpoint, ServerError,
     catalog::{Source, Viewed},
-    config::GrantType,
+    config::{GrantType, ServerConfig},
     engine::Shared,
 };
 
@@ -76,14 +76,8 @@ impl Session {
         }
     }
 
-    /// By a header or an exchanged token, for neither of which the caller does anything.
     fn is_told_caller(&self, source: &Source) -> bool {
-        let config = &source.config;
-        let is_exchanged = config.oauth.grant == GrantType::TokenExchange;
-        self.caller().is_some()
-            && !config.shared
-            && !matches!(config.endpoint, Ok(Endpoint::Process { .. }) | Err(_))
-            && (config.identity_header.is_some() || is_exchanged)
+        self.caller().is_some() && source.config.is_told_callers()
     }
 
     fn has_own_login_at(&self, source: &Source) -> bool {
@@ -93,6 +87,20 @@ impl Session {
     fn link_after(&self, server: &str, error: &ServerError) -> Option<String> {
         let (status, challenge) = error.refusal()?;
         self.pool().existing(server)?.bearer()?.login_link(status, challenge)
+    }
+}
+
+impl ServerConfig {
+    /// Whether each caller of a gateway reaches the server as themselves, if it asks who they are.
+    pub fn tells_callers_apart(&self) -> bool {
+        self.is_told_callers() || self.takes_callers_logins()
+    }
+
+    /// By a header or an exchanged token, for neither of which the caller does anything.
+    fn is_told_callers(&self) -> bool {
+        !self.shared
+            && !matches!(self.endpoint, Ok(Endpoint::Process { .. }) | Err(_))
+            && (self.identity_header.is_some() || self.oauth.grant == GrantType::TokenExchange)
     }
 }
 

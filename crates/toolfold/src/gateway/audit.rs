@@ -1,5 +1,5 @@
-//! A line of JSON on stdout for each call, activation and refusal: who, what, the decision and the outcome.
-//! Arguments and results are never in it.
+//! A line of JSON on stdout for each call, activation, change of a login and refusal: who, what, the
+//! decision and the outcome. Arguments and results are never in it.
 
 use std::{
     io::{self, Write},
@@ -54,6 +54,14 @@ pub(super) enum Found {
     Overview,
 }
 
+/// What a caller did with their own account at a server.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum LoginChange {
+    Connected,
+    Disconnected,
+}
+
 /// A caller's name and profile.
 type Who<'a> = (&'a str, Option<&'a str>);
 
@@ -83,6 +91,10 @@ enum Event<'a> {
         tools: Vec<&'a str>,
         #[serde(flatten)]
         words: Option<Words<'a>>,
+    },
+    Login {
+        server: &'a str,
+        outcome: LoginChange,
     },
     Request {
         peer: SocketAddr,
@@ -148,6 +160,10 @@ impl Audit {
         let words = self.has_queries.then_some(words);
         let event = Event::Activation { outcome, tools: reply.tools(), words };
         self.record(Some(who(identity)), "allow", event);
+    }
+
+    pub(super) fn changed_login(&self, identity: &Identity, server: &str, outcome: LoginChange) {
+        self.record(Some(who(identity)), "allow", Event::Login { server, outcome });
     }
 
     /// Records a refusal of access or for a limit. A malformed request is not a decision.

@@ -15,7 +15,6 @@ mod portal;
 mod routes;
 mod script_limits;
 mod sealing;
-mod series;
 mod watching;
 
 use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
@@ -92,7 +91,7 @@ pub(crate) async fn serve(engine: &Engine, options: Options<'_>) -> anyhow::Resu
         signalled = lifetime => signalled?,
         () = announce_and_serve => {}
         never = gateway.keep_up() => match never {},
-        never = gateway.keep_exporting_metrics() => match never {},
+        never = gateway.keep_measuring() => match never {},
         never = gateway.authenticator.follow_provider() => match never {},
     }
     engine.close().await;
@@ -110,9 +109,8 @@ impl Gateway {
         let authenticator = Authenticator::open(engine, &settings, options).await?;
         encryption::encrypt_clear_logins(engine.store()).await;
         let signer = sealing::signer(engine.store(), &settings).await?;
-        let metrics = Arc::new(Metrics::new());
+        let (metrics, telemetry) = watching::start();
         let audit = Audit::start(&settings);
-        let telemetry = Telemetry::start(&metrics);
         let callers = Callers::new(
             engine.clone(),
             settings.clone(),

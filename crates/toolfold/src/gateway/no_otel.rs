@@ -1,24 +1,23 @@
 //! Stands in for OpenTelemetry in a build without the `otel` feature.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
+use opentelemetry_sdk::metrics::{MeterProviderBuilder, SdkMeterProvider};
 use toolfold_runtime::CallWatch;
 use toolfold_wire::{
     Object, Request, Revision, RpcError, Watch,
     upstream::{Call, Failure},
 };
 
-use super::metrics::Metrics;
-
 pub(super) enum Telemetry {}
 
 impl Telemetry {
-    pub(super) fn start(_: &Arc<Metrics>) -> Option<Arc<Self>> {
+    pub(super) fn start(meters: MeterProviderBuilder) -> (SdkMeterProvider, Option<Arc<Self>>) {
         let is_ours = |name: &str| name.starts_with("OTEL_EXPORTER_OTLP_");
         if std::env::vars_os().any(|(name, _)| name.to_str().is_some_and(is_ours)) {
             tracing::warn!("nothing is sent over OTLP, since this build lacks the `otel` feature");
         }
-        None
+        (meters.build(), None)
     }
 
     pub(super) fn arrived(
@@ -39,11 +38,9 @@ impl Telemetry {
         match *self {}
     }
 
-    pub(super) fn metrics_interval(&self) -> Option<Duration> {
+    pub(super) fn exports_metrics(&self) -> bool {
         match *self {}
     }
 
-    pub(super) async fn export_metrics(&self) {}
-
-    pub(super) async fn finish_spans(&self) {}
+    pub(super) async fn finish(&self) {}
 }

@@ -10,7 +10,6 @@ use super::{Gateway, auth::Identity, limits, listener::Peer, origins, pacing::Pa
 
 const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 const TEXT: &str = "text/plain; charset=utf-8";
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 impl Gateway {
     pub(super) async fn respond(&self, request: Request<Incoming>, peer: Peer) -> HttpResponse {
@@ -40,7 +39,11 @@ impl Gateway {
                 }
                 (&Method::GET, "/metrics") => {
                     self.authenticator.admit_to_metrics(request.headers()).await?;
-                    Ok(reply(StatusCode::OK, OPEN_METRICS, Box::pin(self.scrape()).await))
+                    Ok(reply(
+                        StatusCode::OK,
+                        prometheus::TEXT_FORMAT,
+                        Box::pin(self.scrape()).await,
+                    ))
                 }
                 (&Method::GET, path)
                     if path.starts_with(METADATA_PATH)

@@ -6,6 +6,8 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::OptionFuture;
+use prometheus::Registry;
 use toolfold_core::{Activation, ActivationReply};
 use toolfold_runtime::{CallEvent, CallWatch, Observer, ResultTokens, blocking::off_thread};
 use toolfold_wire::{
@@ -17,12 +19,12 @@ use super::{
     Gateway,
     audit::{Audit, Found},
     auth::Identity,
-    metrics::Metrics,
+    metrics::{self, Metrics},
     otel::Telemetry,
 };
 
-/// A collector that has stalled must not keep the process from ending.
-const FLUSHING_TIME: Duration = Duration::from_secs(3);
+/// How old a gauge may be when the SDK exports it.
+const MEASURING_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Reports what one caller does.
 pub(super) struct CallerObserver {
@@ -30,6 +32,13 @@ pub(super) struct CallerObserver {
     pub(super) metrics: Arc<Metrics>,
     pub(super) audit: Arc<Audit>,
     pub(super) telemetry: Option<Arc<Telemetry>>,
+}
+
+/// The metrics, and the telemetry if a variable asks for it.
+pub(super) fn start() -> (Arc<Metrics>, Option<Arc<Telemetry>>) {
+    let registry = Registry::new();
+    let (provider, telemetry) = Telemetry::start(metrics::provider_for(&registry));
+    (Arc::new(Metrics::new(provider, registry)), telemetry)
 }
 
 impl CallerObserver {
@@ -59,8 +68,7 @@ impl Observer for CallerObserver {
 
     fn activated(&self, activation: &Activation, reply: &ActivationReply) {
         let found = Found::by(activation, reply);
-        self.metrics.activations.add(&[self.profile()], 1);
-        self.metrics.empty_activations.add(&[self.profile()], (found == Found::Nothing).into());
+        self.metrics.activated(self.profile(), found == Found::Nothing);
         self.audit.activated(&self.identity, activation, reply, found);
     }
 
@@ -87,45 +95,30 @@ impl Gateway {
         off_thread(move || metrics.text()).await
     }
 
-    pub(super) async fn keep_exporting_metrics(&self) -> Infallible {
-        let Some(interval) = self.telemetry.as_ref().and_then(|it| it.metrics_interval()) else {
+    /// Keeps the gauges fresh for OTLP, whose exports come from a thread of the SDK's.
+    pub(super) async fn keep_measuring(&self) -> Infallible {
+        if !self.telemetry.as_ref().is_some_and(|it| it.exports_metrics()) {
             return std::future::pending().await;
-        };
+        }
+        // Until the first listings have ended, every server would be reported as down.
+        self.started.cancelled().await;
         loop {
-            tokio::join!(tokio::time::sleep(interval), self.export_metrics());
+            self.measure().await;
+            tokio::time::sleep(MEASURING_INTERVAL).await;
         }
     }
 
     /// Hands over what still waits for stdout and for the collector.
     pub(super) async fn finish_reporting(&self) {
-        let flushing = async {
-            if let Some(telemetry) = &self.telemetry {
-                tokio::join!(telemetry.finish_spans(), self.export_metrics());
-            }
-        };
-        let ((), flushed) =
-            tokio::join!(self.audit.finish(), tokio::time::timeout(FLUSHING_TIME, flushing));
-        if flushed.is_err() {
-            tracing::warn!(
-                "the last telemetry is lost, since the collector did not take it in time"
-            );
-        }
-    }
-
-    async fn export_metrics(&self) {
-        let exporting = self.telemetry.as_ref().filter(|it| it.metrics_interval().is_some());
-        // Until the first listings have ended, every server would be reported as down.
-        if let Some(telemetry) = exporting.filter(|_| self.started.is_cancelled()) {
-            self.measure().await;
-            telemetry.export_metrics().await;
-        }
+        let exporting = OptionFuture::from(self.telemetry.as_ref().map(|it| it.finish()));
+        tokio::join!(self.audit.finish(), exporting);
     }
 
     async fn measure(&self) {
         let metrics = &self.metrics;
-        metrics.callers.set(&[], self.callers.len() as i64);
-        metrics.lost_audit_lines.set(&[], self.audit.lost.load(Ordering::Relaxed) as i64);
-        metrics.store_up.set(&[], self.authenticator.reaches_store().into());
+        metrics.callers.record(self.callers.len() as u64, &[]);
+        metrics.lost_audit_lines.record(self.audit.lost.load(Ordering::Relaxed), &[]);
+        metrics.store_up.record(self.authenticator.reaches_store().into(), &[]);
         metrics.measure(&self.keeper).await;
     }
 }

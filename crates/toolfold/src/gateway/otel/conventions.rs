@@ -5,6 +5,11 @@
 
 use std::{borrow::Cow, sync::Arc, time::Instant};
 
+use opentelemetry::{
+    metrics::{Histogram, MeterProvider},
+    trace::SpanKind,
+};
+use opentelemetry_sdk::metrics::SdkMeterProvider;
 use toolfold_core::OwnTool;
 use toolfold_runtime::{CallEvent, CallOutcome, CallWatch};
 use toolfold_wire::{
@@ -12,10 +17,8 @@ use toolfold_wire::{
     upstream::{Call, Failure},
 };
 
-use super::{
-    Telemetry,
-    spans::{Span, SpanKind},
-};
+use super::{Telemetry, spans::Span};
+use crate::gateway::metrics::{labels, seconds};
 
 /// A host may send any other, which must not become a label.
 const METHODS: [&str; 21] = [
@@ -43,6 +46,14 @@ const METHODS: [&str; 21] = [
 ];
 /// The host asked for what cannot be served, which is no failure of the server's.
 const HOSTS_FAULTS: [i64; 5] = [-32700, -32600, -32601, -32602, -32002];
+const BUCKETS: &[f64] =
+    &[0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0];
+
+/// The conventions' two metrics.
+pub(super) struct Durations {
+    server: Histogram<f64>,
+    client: Histogram<f64>,
+}
 
 /// A request from a host or to an upstream. It is recorded when it is dropped.
 struct Operation {
@@ -57,6 +68,17 @@ struct Operation {
     party: String,
     /// Empty after a success.
     error_type: Cow<'static, str>,
+}
+
+impl Durations {
+    pub(super) fn new(provider: &SdkMeterProvider) -> Self {
+        let meter = provider.meter("toolfold");
+        let histogram = |name, help| seconds(&meter, name, help, BUCKETS);
+        Self {
+            server: histogram("mcp.server.operation.duration", "Time to answer a host"),
+            client: histogram("mcp.client.operation.duration", "Time for an upstream to answer"),
+        }
+    }
 }
 
 impl Telemetry {
@@ -94,8 +116,7 @@ impl Telemetry {
 
     /// The span that names the tool behind a call tool, and holds the calls of a script.
     pub(in crate::gateway) fn calling(&self, params: &mut Object) -> Option<CallWatch> {
-        let tracer = self.tracer.clone()?;
-        let mut span = tracer.nest(SpanKind::Internal, params)?;
+        let mut span = self.tracer.as_ref()?.nest(SpanKind::Internal, params)?;
         Some(Box::new(move |call: &CallEvent<'_>| {
             let id = call.tool.map(|tool| tool.id());
             span.name("execute_tool", id.unwrap_or_default());
@@ -104,10 +125,8 @@ impl Telemetry {
             span.set("toolfold.server", call.tool.map_or("", |tool| tool.server()));
             span.set("toolfold.outcome", call.outcome.as_str());
             if call.outcome != CallOutcome::Ok {
-                span.has_failed = true;
-                span.set("error.type", call.outcome.as_str());
+                span.fail(call.outcome.as_str());
             }
-            tracer.end(span);
         }))
     }
 
@@ -182,17 +201,19 @@ impl Operation {
 
 impl Drop for Operation {
     fn drop(&mut self) {
-        let Telemetry { metrics, tracer, .. } = &*self.telemetry;
-        let durations = match self.kind {
-            SpanKind::Server => &metrics.server_operations,
-            SpanKind::Client | SpanKind::Internal => &metrics.client_operations,
+        let (durations, party) = match self.kind {
+            SpanKind::Server => (&self.telemetry.durations.server, "toolfold.profile"),
+            _ => (&self.telemetry.durations.client, "toolfold.server"),
         };
-        let labels = [self.method, &self.tool, &self.party, &self.error_type];
-        durations.observe(&labels, self.began.elapsed());
-        if let Some((tracer, mut span)) = tracer.as_ref().zip(self.span.take()) {
-            span.has_failed = !self.error_type.is_empty();
-            span.set("error.type", &self.error_type);
-            tracer.end(span);
+        let labels = labels([
+            ("mcp.method.name", self.method),
+            ("gen_ai.tool.name", &self.tool),
+            (party, &self.party),
+            ("error.type", &self.error_type),
+        ]);
+        durations.record(self.began.elapsed().as_secs_f64(), &labels);
+        if let Some(span) = self.span.as_mut().filter(|_| !self.error_type.is_empty()) {
+            span.fail(&self.error_type);
         }
     }
 }

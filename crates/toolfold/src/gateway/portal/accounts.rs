@@ -9,7 +9,7 @@ use super::{
     form::{Form, Link},
     page,
 };
-use crate::gateway::{auth::Identity, callers::Admission};
+use crate::gateway::{audit::LoginChange, auth::Identity, callers::Admission};
 
 impl Exchange<'_> {
     pub(super) async fn list_servers(
@@ -49,12 +49,16 @@ impl Exchange<'_> {
         }
         let (logins, _admission) = self.logins().await?;
         let server = logins.finish(callback).await?;
+        self.gateway.audit.changed_login(self.caller()?, &server, LoginChange::Connected);
         Ok(self.go_home([("connected", server.as_str())]))
     }
 
     pub(super) async fn disconnect(&self, form: &Form) -> Result<HttpResponse, Fault> {
         let (logins, _admission) = self.logins().await?;
-        logins.delete(form.get("server")).await?;
+        let server = form.get("server");
+        if logins.delete(server).await? {
+            self.gateway.audit.changed_login(self.caller()?, server, LoginChange::Disconnected);
+        }
         Ok(self.go_home([]))
     }
 

@@ -167,7 +167,7 @@ fn metrics_count_calls_and_show_each_servers_health() {
     );
     let text = gateway.get("/metrics").bearing(METRICS_TOKEN).send().text();
     let expected = [
-        "toolfold_calls_total{server=\"s\",outcome=\"ok\"} 1\n",
+        "toolfold_calls_total{outcome=\"ok\",server=\"s\"} 1\n",
         "toolfold_call_seconds_count{server=\"s\"} 1\n",
         "toolfold_activations_total 1\n",
         "toolfold_upstream_up{server=\"s\"} 1\n",

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Gateway, TOKEN, new_token, rig_with_server};
-use crate::rig::{Era, Rig, assert_mentions, eventually};
+use crate::logins::provider::Provider;
+use crate::rig::{Era, Rig, assert_mentions, eventually, http_server};
 
 /// With the token of `ada`, whose profile is `support`.
 fn gateway_with_profile(rig: &mut Rig) -> (Gateway, String) {
@@ -30,17 +31,44 @@ fn calls_and_activations_are_counted_by_profile_and_none_has_an_empty_server() {
     gateway.caller(TOKEN, Era::Stateless).call("s__echo", json!({})).success();
     let text = gateway.get("/metrics").bearing(TOKEN).send().text();
     let expected = [
-        "toolfold_calls_total{server=\"s\",outcome=\"ok\"} 1\n",
-        "toolfold_calls_total{server=\"s\",outcome=\"ok\",profile=\"support\"} 1\n",
-        "toolfold_calls_total{server=\"(none)\",outcome=\"refused\",profile=\"support\"} 1\n",
-        "toolfold_call_seconds_bucket{le=\"+Inf\",server=\"s\"} 2\n",
+        "toolfold_calls_total{outcome=\"ok\",server=\"s\"} 1\n",
+        "toolfold_calls_total{outcome=\"ok\",profile=\"support\",server=\"s\"} 1\n",
+        "toolfold_calls_total{outcome=\"refused\",profile=\"support\",server=\"(none)\"} 1\n",
+        "toolfold_call_seconds_bucket{server=\"s\",le=\"+Inf\"} 2\n",
         "toolfold_activations_total 0\n",
         "toolfold_activations_total{profile=\"support\"} 2\n",
         "toolfold_empty_activations_total{profile=\"support\"} 1\n",
         "toolfold_result_tokens_saved{profile=\"support\"} 0\n",
     ];
     assert_mentions(&text, &expected);
-    assert!(!text.contains("=\"\"") && text.ends_with("# EOF\n"), "{text}");
+    assert!(!text.contains("=\"\"") && !text.contains("mcp_server_"), "{text}");
+}
+
+#[test]
+fn a_server_that_only_wants_to_know_its_caller_is_up_and_a_removed_one_has_no_series() {
+    let (mut rig, provider) = (Rig::new(), Provider::start());
+    let forbidding = http_server(|exchange| exchange.respond(403, &[], ""));
+    let failing = http_server(|exchange| exchange.respond(500, &[], ""));
+    let exchanged = json!({"grant": "token_exchange", "clientId": "gateway", "audience": "ledger"});
+    let servers = [
+        ("login", json!({"url": provider.url()}), 1),
+        ("header", json!({"url": forbidding, "identityHeader": "X-User"}), 1),
+        ("exchange", json!({"url": provider.url(), "oauth": exchanged}), 1),
+        ("stale", json!({"url": provider.url(), "headers": {"Authorization": "Bearer old"}}), 0),
+        ("failing", json!({"url": failing}), 0),
+    ];
+    for (name, entry, _) in &servers {
+        rig.entry(name, entry.clone());
+    }
+    let gateway = Gateway::start(&rig);
+    let scrape = || gateway.get("/metrics").bearing(TOKEN).send().text();
+    let text = scrape();
+    for (name, _, is_up) in servers {
+        assert_mentions(&text, &[&format!("toolfold_upstream_up{{server=\"{name}\"}} {is_up}\n")]);
+    }
+    rig.config["mcpServers"].as_object_mut().unwrap().remove("failing");
+    rig.save();
+    eventually(|| !scrape().contains("failing"));
 }
 
 #[test]

@@ -20,6 +20,8 @@ pub(crate) struct HttpExchange {
     /// By lower-case name.
     pub(crate) headers: BTreeMap<String, String>,
     pub(crate) body: String,
+    /// The body as it came, which may be no text.
+    pub(crate) bytes: Vec<u8>,
     /// The body, if it is JSON.
     pub(crate) json: Value,
     socket: TcpStream,
@@ -92,9 +94,18 @@ impl HttpExchange {
         let headers: BTreeMap<_, _> =
             named.map(|(name, value)| (name.to_lowercase(), value.trim().to_owned())).collect();
         let length = headers.get("content-length").map_or(0, |length| length.parse().unwrap());
-        let mut body = String::new();
-        reader.take(length).read_to_string(&mut body).ok()?;
+        let mut bytes = Vec::new();
+        reader.take(length).read_to_end(&mut bytes).ok()?;
+        let body = String::from_utf8_lossy(&bytes).into_owned();
         let json = serde_json::from_str(&body).unwrap_or_default();
-        Some(Self { method: start.next()?, path: start.next()?, headers, body, json, socket })
+        Some(Self {
+            method: start.next()?,
+            path: start.next()?,
+            headers,
+            body,
+            bytes,
+            json,
+            socket,
+        })
     }
 }

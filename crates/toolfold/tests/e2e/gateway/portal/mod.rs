@@ -106,6 +106,26 @@ fn a_link_leads_through_sign_in_and_the_provider_to_a_working_call_on_any_replic
 }
 
 #[test]
+fn the_audit_has_who_connected_and_disconnected_which_server() {
+    let company = Company::start();
+    let mut browser = company.connected(&company.ada);
+    let mut stale_tab = browser.clone();
+    assert_eq!([browser.submit("disconnect", &[]), stale_tab.submit("disconnect", &[])], [200; 2]);
+    company.connected(&company.bo);
+    let logins = || {
+        let lines = company.gateway.audit().into_iter().filter(|it| it["event"] == "login");
+        Vec::from_iter(lines.map(|it| json!([it["caller"], it["server"], it["outcome"]])))
+    };
+    let expected = [
+        json!(["token:ada", "wiki", "connected"]),
+        json!(["token:ada", "wiki", "disconnected"]),
+        json!(["token:bo", "wiki", "connected"]),
+    ];
+    eventually(|| logins().contains(&expected[2]));
+    assert_eq!(logins(), expected);
+}
+
+#[test]
 fn another_persons_link_is_refused_and_works_once_its_owner_signs_in() {
     let company = Company::start();
     let link = link_for(&company.caller(&company.ada), "wiki");
