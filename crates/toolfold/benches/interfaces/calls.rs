@@ -7,8 +7,9 @@ use serde_json::json;
 
 use crate::{
     catalogs::{self, Catalog},
-    host::{Host, median},
+    host::Host,
     installation::{Installation, MIRROR},
+    measure::median,
 };
 
 /// The two sides take turns, so that a busy moment hits both.
@@ -74,7 +75,7 @@ fn print_loads(set: &[Catalog], loads: &[Load]) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn params(bytes: usize) -> String {
+fn params(bytes: usize) -> String {
     let arguments = arguments(bytes);
     format!(
         r#"{{"name":"call_write_tool","arguments":{{"name":"{MIRROR}","arguments":{arguments}}}}}"#

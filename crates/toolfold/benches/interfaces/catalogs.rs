@@ -6,9 +6,11 @@ use anyhow::{Context, Result};
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
+use crate::report::Size;
+
 /// Servers and tools in all. Each step is about tenfold in one of them.
 pub(crate) const SHAPES: [(usize, usize); 7] =
-    [(1, 10), (10, 300), (44, 3_400), (44, 34_000), (500, 34_000), (1, 3_400), (1, 34_000)];
+    [(1, 34), (10, 340), (44, 3_400), (44, 34_000), (500, 34_000), (1, 3_400), (1, 34_000)];
 
 /// The first shapes, which differ in the number of tools.
 pub(crate) const TENFOLD_STEPS: usize = 4;
@@ -28,7 +30,7 @@ pub(crate) struct Catalog {
 /// Definitions of about the median real size, over a vocabulary that grows with the catalog.
 pub(crate) fn generate(servers: usize, tools: usize) -> Vec<Catalog> {
     let mut random = Rng::with_seed(1);
-    let vocabulary: Vec<_> = (0..200 + tools / 2).map(|_| word(&mut random)).collect();
+    let vocabulary = vocabulary(tools, &mut random);
     let server = |number: usize| {
         let share = tools / servers + usize::from(number < tools % servers);
         let topics: Vec<_> = (0..share.isqrt()).map(|_| word(&mut random)).collect();
@@ -62,7 +64,11 @@ pub(crate) fn read(folder: &Path) -> Result<Vec<Catalog>> {
 
 /// Such as "44 / 3400".
 pub(crate) fn label(set: &[Catalog]) -> String {
-    format!("{} / {}", set.len(), set.iter().map(|catalog| catalog.tools.len()).sum::<usize>())
+    format!("{} / {}", set.len(), tool_count(set))
+}
+
+pub(crate) fn size(set: &[Catalog]) -> Size {
+    Size::Count(tool_count(set), "tools")
 }
 
 /// The first words of tools' descriptions, spread over the set.
@@ -80,12 +86,23 @@ pub(crate) fn queries(set: &[Catalog], count: usize) -> Vec<String> {
     (0..count).map(|number| words(tools[number * tools.len() / count])).collect()
 }
 
+/// Made-up words for so many tools.
+pub(crate) fn vocabulary(tools: usize, random: &mut Rng) -> Vec<String> {
+    (0..200 + tools / 2).map(|_| word(random)).collect()
+}
+
+/// Low ranks are drawn far more often, as in real prose.
+pub(crate) fn prose(vocabulary: &[String], length: usize, random: &mut Rng) -> String {
+    let mut draw = || &*vocabulary[(vocabulary.len() as f64).powf(random.f64()) as usize - 1];
+    (0..length).map(|_| draw()).collect::<Vec<_>>().join(" ")
+}
+
+fn tool_count(set: &[Catalog]) -> usize {
+    set.iter().map(|catalog| catalog.tools.len()).sum()
+}
+
 fn tool(name: &str, vocabulary: &[String], random: &mut Rng) -> Value {
-    // Low ranks are drawn far more often, as in real prose.
-    let mut prose = |length: usize| {
-        let mut draw = || &*vocabulary[(vocabulary.len() as f64).powf(random.f64()) as usize - 1];
-        (0..length).map(|_| draw()).collect::<Vec<_>>().join(" ")
-    };
+    let mut prose = |length| prose(vocabulary, length, random);
     let parameter =
         |kind| (prose(2).replace(' ', "_"), json!({"type": kind, "description": prose(9)}));
     let properties: Map<_, _> =

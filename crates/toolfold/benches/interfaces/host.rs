@@ -1,7 +1,6 @@
 //! The host's end of a stdio server, and what that server's process has used.
 
 use std::{
-    fs,
     io::{BufRead, BufReader, Write},
     process::{Child, ChildStdout, Command, Stdio},
     time::{Duration, Instant},
@@ -9,10 +8,16 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
+use crate::measure;
+
+/// The parameters of `initialize`.
+pub(crate) const HELLO: &str = r#"{"protocolVersion":"2025-11-25","capabilities":{}}"#;
+
 pub(crate) struct Host {
     process: Child,
     output: BufReader<ChildStdout>,
     last_id: u64,
+    answer: String,
 }
 
 impl Host {
@@ -22,8 +27,8 @@ impl Host {
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let output =
             BufReader::with_capacity(1 << 16, process.stdout.take().context("it is piped")?);
-        let mut host = Self { process, output, last_id: 0 };
-        host.request("initialize", r#"{"protocolVersion":"2025-11-25","capabilities":{}}"#)?;
+        let mut host = Self { process, output, last_id: 0, answer: String::new() };
+        host.request("initialize", HELLO)?;
         host.request("tools/list", "{}")?;
         Ok((host, began.elapsed()))
     }
@@ -47,11 +52,8 @@ impl Host {
             (0..count).try_for_each(|_| {
                 let mut answer = String::new();
                 output.read_line(&mut answer)?;
-                ensure!(
-                    answer.contains("\"result\":") && !answer.ends_with("\"isError\":true}}\n"),
-                    "{answer:.300}"
-                );
-                Ok(())
+                self.answer = succeeded(answer)?;
+                anyhow::Ok(())
             })
         };
         let began = Instant::now();
@@ -68,18 +70,21 @@ impl Host {
         Ok(began.elapsed())
     }
 
-    /// Over all threads, without the children.
+    /// The answer to the last request.
+    pub(crate) fn take_answer(&mut self) -> String {
+        std::mem::take(&mut self.answer)
+    }
+
+    pub(crate) fn id(&self) -> u32 {
+        self.process.id()
+    }
+
     pub(crate) fn cpu(&self) -> Result<Duration> {
-        let mut nanoseconds = 0;
-        for thread in fs::read_dir(format!("/proc/{}/task", self.process.id()))? {
-            let statistics = fs::read_to_string(thread?.path().join("schedstat"))?;
-            nanoseconds += statistics.split(' ').next().unwrap_or_default().parse::<u64>()?;
-        }
-        Ok(Duration::from_nanos(nanoseconds))
+        measure::cpu(self.id())
     }
 
     pub(crate) fn peak_megabytes(&self) -> Result<f64> {
-        peak_megabytes(&self.process).context("the process has ended")
+        measure::peak_megabytes(self.id()).context("the process has ended")
     }
 }
 
@@ -90,17 +95,9 @@ impl Drop for Host {
     }
 }
 
-pub(crate) fn peak_megabytes(process: &Child) -> Option<f64> {
-    let status = fs::read_to_string(format!("/proc/{}/status", process.id())).ok()?;
-    let kibibytes: f64 = status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse().ok()?;
-    Some(kibibytes * 1024.0 / 1e6)
-}
-
-pub(crate) fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
-}
-
-pub(crate) fn milliseconds(time: Duration) -> f64 {
-    time.as_secs_f64() * 1e3
+/// Fails on an error, of JSON-RPC or of the tool. Only the end is read for the latter, to save time.
+pub(crate) fn succeeded(answer: String) -> Result<String> {
+    let end = &answer[answer.floor_char_boundary(answer.len().saturating_sub(200))..];
+    ensure!(answer.contains("\"result\":") && !end.contains("\"isError\":true"), "{answer:.300}");
+    Ok(answer)
 }

@@ -9,13 +9,15 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{catalogs::Catalog, host::peak_megabytes, peers};
+use crate::{catalogs::Catalog, measure::peak_megabytes, peers};
 
-/// The tool that every installation has besides the set's own.
+/// The tools that every installation has besides the set's own. They answer alike, but only the
+/// second is a read, which a script may call.
 pub(crate) const MIRROR: &str = "mirror__reflect";
+pub(crate) const REPLAY: &str = "mirror__replay";
 
 pub(crate) struct Installation {
     home: TempDir,
@@ -29,23 +31,26 @@ pub(crate) struct Cost {
 impl Installation {
     /// Results pass whole, so that a call costs what relaying it does.
     pub(crate) fn new(set: &[Catalog]) -> Result<Self> {
-        Self::with_results(set, "whole")
+        Self::with_config(set, json!({"results": "whole"}))
     }
 
-    pub(crate) fn with_results(set: &[Catalog], setting: &str) -> Result<Self> {
+    /// The set's servers are added to `config`.
+    pub(crate) fn with_config(set: &[Catalog], mut config: Value) -> Result<Self> {
         let installation = Self { home: TempDir::new()? };
-        let mirror = Catalog {
-            name: "mirror".into(),
-            tools: vec![json!({"name": "reflect", "inputSchema": {"type": "object"}})],
-        };
-        let mut config = json!({"mode": "fold", "results": setting, "mcpServers": {}});
+        let (schema, hints) = (json!({"type": "object"}), json!({"readOnlyHint": true}));
+        let tools = vec![
+            json!({"name": "reflect", "inputSchema": schema}),
+            json!({"name": "replay", "inputSchema": schema, "annotations": hints}),
+        ];
+        let mirror = Catalog { name: "mirror".into(), tools };
+        config["mode"] = "fold".into();
         for Catalog { name, tools } in set.iter().chain([&mirror]) {
             let file = installation.tools_file(name);
             fs::write(&file, serde_json::to_vec(tools)?)?;
             config["mcpServers"][name] =
                 json!({"command": env::current_exe()?, "args": [peers::UPSTREAM, file]});
         }
-        fs::write(installation.home.path().join("config.json"), config.to_string())?;
+        fs::write(installation.config_file(), config.to_string())?;
         Ok(installation)
     }
 
@@ -53,8 +58,13 @@ impl Installation {
         self.home.path()
     }
 
+    pub(crate) fn config_file(&self) -> PathBuf {
+        self.home.path().join("config.json")
+    }
+
     pub(crate) fn toolfold(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_toolfold"));
+        let binary = env::var_os("TOOLFOLD").unwrap_or(env!("CARGO_BIN_EXE_toolfold").into());
+        let mut command = Command::new(binary);
         command
             .args(args)
             .env_clear()
@@ -70,13 +80,15 @@ impl Installation {
 
     /// Runs a command to its end. Its peak is the last one seen while it ran.
     pub(crate) fn run(&self, args: &[&str]) -> Result<Cost> {
+        let (mut command, log) = (self.toolfold(args), self.home.path().join("stderr"));
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(fs::File::create(&log)?);
         let (began, mut peak) = (Instant::now(), 0.0);
-        let mut child = self.toolfold(args).stdin(Stdio::null()).stdout(Stdio::null()).spawn()?;
+        let mut child = command.spawn()?;
         while child.try_wait()?.is_none() {
-            peak = peak_megabytes(&child).unwrap_or(peak);
+            peak = peak_megabytes(child.id()).unwrap_or(peak);
             thread::sleep(Duration::from_micros(500));
         }
-        ensure!(child.wait()?.success(), "toolfold {} failed", args.join(" "));
+        ensure!(child.wait()?.success(), "toolfold {args:?} failed: {}", fs::read_to_string(log)?);
         Ok(Cost { elapsed: began.elapsed(), peak_megabytes: peak })
     }
 

@@ -1,74 +1,146 @@
-//! What folding a result costs, by its shape and size, beside passing it on whole.
+//! What it costs to fold a result and to read it back, by its shape and size.
 
-use std::{fs, time::Duration};
+use std::{fs, process, time::Duration};
 
-use anyhow::Result;
-use serde_json::{Value, json};
+use anyhow::{Result, ensure};
+use serde_json::json;
 
 use crate::{
-    host::{Host, median, milliseconds},
-    installation::{Installation, MIRROR},
+    front::{Front, Interface},
+    installation::{Installation, REPLAY},
+    measure,
     peers::ANSWER_FROM,
+    report::{Report, Size},
+    shapes::{LOG, NEEDLE, RECORDS, SHAPES, Shape},
 };
 
-/// The two sides take turns, so that a busy moment hits both.
-const ROUNDS: usize = 3;
-/// Bytes of text, and calls per round. The first two are under 500 tokens.
-const SIZES: [(usize, usize); 6] =
-    [(700, 2000), (1200, 2000), (10_000, 300), (100_000, 60), (2_000_000, 4), (20_000_000, 1)];
+const SIZES: [usize; 6] = [1000, 2000, 20_000, 200_000, 2_000_000, 20_000_000];
+/// Each step, and the feature that it is a part of.
+const STEPS: [(Step, &str); 3] = [
+    (Step::Fold, "Folding a result"),
+    (Step::Find, "Finding in a result"),
+    (Step::Page, "Reading a page"),
+];
+/// An interface never looks at a shape, so these stand for all where results are read back.
+const READ_BACK_EVERYWHERE: [Shape; 2] = [RECORDS, LOG];
 
-/// A shape's name, and about so many bytes of it.
-type Shape = (&'static str, fn(usize) -> String);
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Step {
+    Fold,
+    Find,
+    Page,
+}
 
-const SHAPES: [Shape; 2] = [("JSON records", records), ("Log", log)];
+/// One step on one shape, at each size.
+struct Row {
+    step: Step,
+    interface: Interface,
+    shape: &'static str,
+    times: Vec<Option<Duration>>,
+    peak: String,
+}
 
-pub(crate) fn print() -> Result<()> {
-    println!("\nResults, folded (through a call tool) / whole (called directly):\n");
-    println!("| Shape | Bytes | CPU per call, ms | Time per call, ms | Peak MB |");
-    println!("|---|--:|--:|--:|--:|");
-    let installation = Installation::with_results(&[], "fold")?;
-    installation.run(&["sync"])?;
-    let file = installation.home().join("result.json");
-    let direct = json!({"name": MIRROR, "arguments": {ANSWER_FROM: file}});
-    let params = [json!({"name": "call_write_tool", "arguments": direct}), direct];
-    let params = params.map(|params| params.to_string());
-    for ((shape, write), (bytes, calls)) in
-        SHAPES.iter().flat_map(|it| SIZES.map(|size| (it, size)))
-    {
-        fs::write(&file, json!({"content": [{"type": "text", "text": write(bytes)}]}).to_string())?;
-        let start = || Host::start(installation.toolfold(&["serve"])).map(|(host, _)| host);
-        let mut sides = [start()?, start()?];
-        let (mut cpu, mut times) = ([Duration::ZERO; 2], [Vec::new(), Vec::new()]);
-        for side in 0..2 {
-            sides[side].request("tools/call", &params[side])?;
-        }
-        for side in (0..ROUNDS).flat_map(|_| 0..2) {
-            let before = sides[side].cpu()?;
-            for _ in 0..calls {
-                times[side].push(sides[side].request("tools/call", &params[side])?);
+pub(crate) fn print(report: &mut Report) -> Result<()> {
+    let mut rows = Vec::new();
+    for shape in &SHAPES {
+        rows.extend(measure_shape(shape)?);
+    }
+    let (whole, mut whole_rows) = (Installation::new(&[])?, Vec::new());
+    let calls = write_results(&whole, &RECORDS)?;
+    for interface in Interface::ALL {
+        whole_rows.push(call(&whole, interface, "Records, passed whole", &calls)?.0);
+    }
+    for (step, feature) in STEPS {
+        let mut table = report.table(feature, "ms of CPU", &SIZES.map(Size::Bytes), &["Peak MB"]);
+        for interface in Interface::ALL {
+            let is_here = |row: &&Row| row.step == step && row.interface == interface;
+            for Row { shape, times, peak, .. } in whole_rows.iter().chain(&rows).filter(is_here) {
+                table.row(&format!("{shape}, {interface}"), times, std::slice::from_ref(peak));
             }
-            cpu[side] += sides[side].cpu()?.saturating_sub(before);
         }
-        let [folded_cpu, whole_cpu] = cpu.map(|all| milliseconds(all) / (ROUNDS * calls) as f64);
-        let [folded_time, whole_time] = times.map(|times| milliseconds(median(times)));
-        let (folded_peak, whole_peak) = (sides[0].peak_megabytes()?, sides[1].peak_megabytes()?);
-        println!(
-            "| {shape} | {bytes} | {folded_cpu:.3} / {whole_cpu:.3} | {folded_time:.3} / {whole_time:.3} | {folded_peak:.0} / {whole_peak:.0} |"
-        );
     }
     Ok(())
 }
 
-fn records(bytes: usize) -> String {
-    let record = |id: usize| {
-        let customer = json!({"name": format!("Customer {}", id * 7919 % 10_007), "active": true});
-        json!({"id": 100_000 + id, "customer": customer, "total": id % 977, "state": "paid"})
+/// The id of the stored result that an answer speaks of, if there is one.
+pub(crate) fn stored_id(answer: &str) -> Option<String> {
+    let is_id = |word: &&str| {
+        let digits = word.strip_prefix('r').unwrap_or_default();
+        digits.len() == 24 && digits.bytes().all(|byte| byte.is_ascii_digit())
     };
-    let each = format!("{:#}", json!([record(0)])).len();
-    format!("{:#}", (0..bytes / each).map(record).collect::<Value>())
+    answer.split(|c: char| !c.is_ascii_alphanumeric()).find(is_id).map(str::to_owned)
 }
 
-fn log(bytes: usize) -> String {
-    let line = |id: usize| format!("INFO worker {} finished job {id:07} in time\n", id % 7);
-    (0..bytes / line(0).len()).map(line).collect()
+/// The arguments for which [`REPLAY`] answers with such a result.
+pub(crate) fn write_result(
+    installation: &Installation,
+    shape: &Shape,
+    bytes: usize,
+) -> Result<String> {
+    let file = installation.home().join(format!("result-{bytes}.json"));
+    fs::write(&file, shape.result(bytes))?;
+    Ok(json!({ANSWER_FROM: file}).to_string())
+}
+
+fn write_results(installation: &Installation, shape: &Shape) -> Result<Vec<String>> {
+    SIZES.into_iter().map(|bytes| write_result(installation, shape, bytes)).collect()
+}
+
+/// Each row has a process of its own, so that the peak is its own too.
+fn measure_shape(shape: &Shape) -> Result<Vec<Row>> {
+    let installation = Installation::with_config(&[], json!({"results": "fold"}))?;
+    let calls = write_results(&installation, shape)?;
+    let mut rows = Vec::new();
+    for interface in Interface::ALL {
+        let (row, ids) = call(&installation, interface, shape.0, &calls)?;
+        rows.push(row);
+        if interface == Interface::Stdio || READ_BACK_EVERYWHERE.iter().any(|it| it.0 == shape.0) {
+            ensure!(ids.last().is_some_and(Option::is_some), "{} was not stored", shape.0);
+            for step in [Step::Find, Step::Page] {
+                let mut front = interface.start(&installation)?;
+                let read = |id: &Option<String>| id.as_ref().map(|id| read(&mut *front, step, id));
+                let times = ids.iter().map(read).map(Option::transpose).collect::<Result<_>>()?;
+                rows.push(Row { step, interface, shape: shape.0, times, peak: peak(&*front) });
+            }
+        }
+    }
+    Ok(rows)
+}
+
+/// With the row come the ids of the results that were stored.
+fn call(
+    installation: &Installation,
+    interface: Interface,
+    shape: &'static str,
+    calls: &[String],
+) -> Result<(Row, Vec<Option<String>>)> {
+    let mut front = interface.start(installation)?;
+    // The first call starts the upstream.
+    front.send(&front.message(REPLAY, "{}"))?;
+    let (mut times, mut ids) = (Vec::new(), Vec::new());
+    for arguments in calls {
+        let message = front.message(REPLAY, arguments);
+        let (time, answer) = measure::cpu_time(front.process(), || front.send(&message))?;
+        times.push(Some(time));
+        ids.push(stored_id(&answer));
+    }
+    Ok((Row { step: Step::Fold, interface, shape, times, peak: peak(&*front) }, ids))
+}
+
+fn read(front: &mut dyn Front, step: Step, id: &str) -> Result<Duration> {
+    let (arguments, sign) = match step {
+        Step::Find => (json!({"id": id, "find": NEEDLE.to_lowercase()}), "[1 match for"),
+        _ => (json!({"id": id, "page": 1}), "[Page 1 of"),
+    };
+    let message = front.message("toolfold__read_result", &arguments.to_string());
+    let (time, answer) = measure::cpu_time(front.process(), || front.send(&message))?;
+    ensure!(answer.contains(sign), "{answer:.300}");
+    Ok(time)
+}
+
+/// The library shares its process with the benchmark, so it has no peak of its own.
+fn peak(front: &dyn Front) -> String {
+    let megabytes = measure::peak_megabytes(front.process());
+    let own = megabytes.filter(|_| front.process() != process::id());
+    own.map(|megabytes| format!("{megabytes:.0}")).unwrap_or_default()
 }

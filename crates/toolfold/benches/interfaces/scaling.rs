@@ -7,28 +7,33 @@ use serde_json::json;
 
 use crate::{
     catalogs::{self, Catalog},
-    host::{Host, median, milliseconds},
-    installation::{Installation, MIRROR},
+    host::Host,
+    installation::{Cost, Installation, MIRROR},
+    measure::{median, milliseconds},
+    report::Report,
 };
 
 const STARTS: usize = 5;
 const QUERIES: usize = 200;
 const IDLE_TIME: Duration = Duration::from_secs(1);
+const COMMANDS: [&str; 8] =
+    ["`sync`, cold", "`sync`", "`groups`", "`report`", "`search`", "`show`", "`call`", "`doctor`"];
 
-pub(crate) fn print(sets: &[Vec<Catalog>]) -> Result<()> {
+pub(crate) fn print(sets: &[Vec<Catalog>], report: &mut Report) -> Result<()> {
     println!(
-        "| Servers / tools | First list, cold, ms | First list, ms | First activation, ms | Activation, ms | Peak MB | Idle CPU, µs/s |"
+        "\n| Servers / tools | First list, cold, ms | First list, ms | First activation, ms | Activation, ms | Peak MB | Idle CPU, µs/s |"
     );
     println!("|---|--:|--:|--:|--:|--:|--:|");
-    let command_rows = sets.iter().map(|set| {
-        print_serving(set)?;
-        command_row(set)
-    });
-    let command_rows = command_rows.collect::<Result<Vec<_>>>()?;
-    println!(
-        "\n| Servers / tools | `sync`, cold | `sync` | `groups` | `report` | `search` | `show` | `call` | `doctor` |"
-    );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|\n{}", command_rows.join("\n"));
+    sets.iter().try_for_each(|set| print_serving(set))?;
+
+    println!("\n| Servers / tools | {} |", COMMANDS.join(" | "));
+    println!("|---|{}", "--:|".repeat(COMMANDS.len()));
+    let rows = sets.iter().map(|set| print_commands(set)).collect::<Result<Vec<_>>>()?;
+    for (position, command) in COMMANDS.iter().enumerate() {
+        let steps = sets.iter().zip(&rows).take(catalogs::TENFOLD_STEPS);
+        let times = steps.map(|(set, costs)| (catalogs::size(set), costs[position].elapsed));
+        report.note("Commands", command, &times.collect::<Vec<_>>());
+    }
     Ok(())
 }
 
@@ -61,7 +66,8 @@ fn print_serving(set: &[Catalog]) -> Result<()> {
     Ok(())
 }
 
-fn command_row(set: &[Catalog]) -> Result<String> {
+/// Gives the cost of each of [`COMMANDS`].
+fn print_commands(set: &[Catalog]) -> Result<Vec<Cost>> {
     let (installation, query) = (Installation::new(set)?, catalogs::queries(set, 1).remove(0));
     let commands: [&[&str]; 8] = [
         &["sync"],
@@ -73,11 +79,10 @@ fn command_row(set: &[Catalog]) -> Result<String> {
         &["call", MIRROR],
         &["doctor"],
     ];
-    let cell = |args| {
-        installation
-            .run(args)
-            .map(|it| format!("{:.0} ms, {:.0} MB", milliseconds(it.elapsed), it.peak_megabytes))
-    };
-    let cells = commands.into_iter().map(cell).collect::<Result<Vec<_>>>()?;
-    Ok(format!("| {} | {} |", catalogs::label(set), cells.join(" | ")))
+    let costs = commands.iter().map(|args| installation.run(args)).collect::<Result<Vec<_>>>()?;
+    let cell =
+        |it: &Cost| format!("{:.0} ms, {:.0} MB", milliseconds(it.elapsed), it.peak_megabytes);
+    let cells: Vec<_> = costs.iter().map(cell).collect();
+    println!("| {} | {} |", catalogs::label(set), cells.join(" | "));
+    Ok(costs)
 }
