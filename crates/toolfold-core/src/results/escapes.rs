@@ -43,8 +43,12 @@ pub(super) fn push_unquoted(text: &mut String, quoted: &str) {
     text.reserve(capacity_for(text.len() + rest.len()) - text.len());
     while let Some(at) = rest.bytes().position(|byte| byte == b'\\') {
         text.push_str(&rest[..at]);
-        let (character, length) =
-            escape(&rest[at..]).map_or((Some('\\'), 1), |it| (it.character, it.length));
+        let (character, length) = match rest.as_bytes().get(at + 1) {
+            // These two are nearly all, and a fifth of the bytes of some texts.
+            Some(b'"') => (Some('"'), 2),
+            Some(b'n') => (Some('\n'), 2),
+            _ => escape(&rest[at..]).map_or((Some('\\'), 1), |it| (it.character, it.length)),
+        };
         text.push(character.unwrap_or(char::REPLACEMENT_CHARACTER));
         rest = &rest[at + length..];
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde_json::json;
-use toolfold_json::{Json, Object, capacity::capacity_for};
+use toolfold_json::{Json, Object};
 
 use super::{
     NoSuchPage, Reader,
@@ -16,11 +16,14 @@ use super::{
     pages::{FRAME_TOKENS, line_ends},
     tokens::prefix_within,
 };
+use crate::words::is_unspaced;
 
 const PAGE_TOKENS: usize = 2500;
 const MAX_COUNTED: usize = 100_000;
 const MAX_SHOWN: usize = 2000;
 const MAX_ALTERNATIVES: usize = 16;
+/// So much is put in lower case at a time, so that a large result is never held in both cases.
+const WINDOW_BYTES: usize = 32 << 10;
 /// Neighbouring matches are shown as one passage, up to this length.
 const MAX_PASSAGE_BYTES: usize = 1500;
 /// The line above a passage, without a path.
@@ -80,24 +83,35 @@ pub fn find(
 
 /// In order, and none within another.
 fn matches(text: &str, wanted: &str) -> Vec<Range<usize>> {
-    let text = lowered(text);
-    let search = |alternatives: &[&str]| {
-        let mut found: Vec<Range<usize>> = Vec::new();
-        for spelling in alternatives.iter().flat_map(|wanted| spellings(wanted)) {
-            let ranges = text.match_indices(&spelling).map(|(at, it)| at..at + it.len());
-            found.extend(ranges.take(MAX_COUNTED));
-            found.sort_by_key(|range| range.start);
-            found.dedup_by(|later, earlier| later.start < earlier.end);
-            found.truncate(MAX_COUNTED);
-        }
-        found
-    };
-    match search(&[wanted]) {
+    match occurrences(text, &spellings(wanted)) {
         found if found.is_empty() && wanted.contains('|') => {
-            search(&wanted.split('|').map(str::trim).take(MAX_ALTERNATIVES).collect::<Vec<_>>())
+            let alternatives = wanted.split('|').map(str::trim).take(MAX_ALTERNATIVES);
+            occurrences(text, &alternatives.flat_map(spellings).collect::<Vec<_>>())
         }
         found => found,
     }
+}
+
+fn occurrences(text: &str, spellings: &[String]) -> Vec<Range<usize>> {
+    let longest = spellings.iter().map(String::len).max().unwrap_or_default();
+    let (mut found, mut start) = (Vec::new(), 0);
+    while start < text.len() && found.len() < MAX_COUNTED {
+        let end = text.ceil_char_boundary(start + WINDOW_BYTES.max(longest));
+        // A match that begins in this window may end in the next.
+        let window = lowered(&text[start..text.ceil_char_boundary(end + longest)]);
+        let mut here: Vec<Range<usize>> = Vec::new();
+        // `contains` is several times quicker at finding nothing.
+        for spelling in spellings.iter().filter(|spelling| window.contains(*spelling)) {
+            let starts = window.match_indices(spelling).map(|(at, _)| start + at);
+            here.extend(starts.take_while(|&at| at < end).map(|at| at..at + spelling.len()));
+            here.sort_by_key(|range| range.start);
+            here.dedup_by(|later, earlier| later.start < earlier.end);
+        }
+        start = here.last().map_or(end, |last| last.end.max(end));
+        found.extend(here);
+    }
+    found.truncate(MAX_COUNTED);
+    found
 }
 
 /// A model asks for a text as a preview showed it, and the original may spell it otherwise.
@@ -137,16 +151,15 @@ fn spellings(wanted: &str) -> Vec<String> {
 
 /// In lower case, with every character at the offset that it had.
 fn lowered(text: &str) -> String {
-    let mut lowered = String::with_capacity(capacity_for(text.len()));
     if text.is_ascii() {
-        lowered.push_str(text);
-        lowered.make_ascii_lowercase();
-        return lowered;
+        return text.to_ascii_lowercase();
     }
-    lowered.extend(text.chars().map(|c| {
-        c.to_lowercase().next().filter(|lower| lower.len_utf8() == c.len_utf8()).unwrap_or(c)
-    }));
-    lowered
+    let lower = |c: char| match c {
+        // Looking these up would take most of the time, and none has another case beyond ASCII's.
+        _ if c.is_ascii() || is_unspaced(c) => c.to_ascii_lowercase(),
+        _ => c.to_lowercase().next().filter(|it| it.len_utf8() == c.len_utf8()).unwrap_or(c),
+    };
+    text.chars().map(lower).collect()
 }
 
 fn passages(text: &str, matches: &[Range<usize>], room: usize) -> Vec<Passage> {

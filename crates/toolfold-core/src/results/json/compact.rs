@@ -32,7 +32,7 @@ pub(in crate::results) fn compact(
     let plain =
         without_spacing(document, limit_bytes).filter(|plain| saves_a_tenth(plain.tokens, tokens));
     let rival = plain.as_ref().map_or(tokens, |plain| plain.tokens);
-    let reshaped = reshaped(document, limit_bytes).filter(|it| {
+    let reshaped = reshaped(document, limit, limit_bytes).filter(|it| {
         let legend: usize = it.legend.iter().map(|form| estimated_tokens(form.meaning())).sum();
         rival > limit && it.tokens <= limit
             || saves_a_tenth(it.tokens + legend + NOTICE_TOKENS, rival)
@@ -60,15 +60,15 @@ fn without_spacing(document: &Document<'_>, limit: usize) -> Option<Compacted> {
     Some(in_its_prose(document, &json, Legend::new()))
 }
 
-fn reshaped(document: &Document<'_>, limit: usize) -> Option<Compacted> {
+fn reshaped(document: &Document<'_>, limit: usize, limit_bytes: usize) -> Option<Compacted> {
     let (parsed, root) = (&document.parsed, document.root());
     if parsed.has_reserved
         || !root.is_whole()
-        || document.before().len() + document.after().len() > limit
+        || document.before().len() + document.after().len() > limit_bytes
     {
         return None;
     }
-    let (mut json, mut legend) = rewritten(root, limit)?;
+    let (mut json, mut legend) = rewritten(root, limit, limit_bytes)?;
     for (form, is_used) in [
         (Form::Python, parsed.is_python),
         (Form::Repaired, parsed.is_repaired),

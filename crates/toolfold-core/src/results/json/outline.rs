@@ -103,22 +103,19 @@ pub(in crate::results) fn shape(
 impl<'a> Bulk<'a> {
     fn of(root: Value<'a>) -> Self {
         let (mut value, mut path) = (root, Vec::new());
-        loop {
+        while value.kind() == Kind::Object || value.len() < MIN_LIST_ITEMS {
             let largest =
                 value.children().enumerate().max_by_key(|(_, child)| child.source().len());
-            match largest.filter(|(_, child)| {
+            let Some((index, child)) = largest.filter(|(_, child)| {
                 2 * child.source().len() > value.source().len() || value.len() == 1
-            }) {
-                Some((_, child)) if value.kind() == Kind::Object => {
-                    path.push(Step::Name(child.name()));
-                    value = child;
-                }
-                Some((index, child)) if value.len() < MIN_LIST_ITEMS => {
-                    path.push(Step::Index(index));
-                    value = child;
-                }
-                _ => break,
-            }
+            }) else {
+                break;
+            };
+            path.push(match value.kind() {
+                Kind::Object => Step::Name(child.name()),
+                _ => Step::Index(index),
+            });
+            value = child;
         }
         let records = (value.len() >= MIN_LIST_ITEMS).then(|| Records::of(value)).flatten();
         Bulk { value, path, records }

@@ -56,6 +56,7 @@ enum Role {
 impl<'a> Records<'a> {
     /// `None` unless most of what `container` holds are objects with much the same fields.
     pub(super) fn of(container: Value<'a>) -> Option<Self> {
+        container.children().find(|item| item.is_record())?;
         let items: Vec<Value<'a>> = container.children().collect();
         let mut described = Vec::new();
         describe(&items, &[], &mut described);

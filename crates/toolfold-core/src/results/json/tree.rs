@@ -86,6 +86,7 @@ impl<'a> Value<'a> {
     }
 
     /// An object with members.
+    #[inline]
     pub(super) fn is_record(self) -> bool {
         self.kind() == Kind::Object && self.len() > 0
     }

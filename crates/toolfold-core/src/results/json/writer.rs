@@ -17,11 +17,12 @@ const MIN_REPEATED_BYTES: usize = 100;
 const SHORT_ROW_BYTES: usize = 40;
 const FEW_ROWS: usize = 30;
 
-/// Each method gives `None` once the text is past its limit.
+/// Each method gives `None` once the text is past a limit.
 #[derive(Default)]
 struct Writer<'a> {
     text: String,
-    limit: usize,
+    max_tokens: usize,
+    max_bytes: usize,
     legend: Legend,
     /// The long values so far. The length leads the key, since it settles most comparisons.
     seen: BTreeMap<(usize, &'a str), Seen>,
@@ -35,9 +36,13 @@ struct Seen {
     number: Option<usize>,
 }
 
-/// The text and the forms that it uses, unless it is longer than `limit` bytes.
-pub(super) fn rewritten(value: Value<'_>, limit: usize) -> Option<(String, Legend)> {
-    let mut writer = Writer { limit, ..Writer::default() };
+/// The text and the forms that it uses, unless it has more bytes or is sure to have more tokens.
+pub(super) fn rewritten(
+    value: Value<'_>,
+    max_tokens: usize,
+    max_bytes: usize,
+) -> Option<(String, Legend)> {
+    let mut writer = Writer { max_tokens, max_bytes, ..Writer::default() };
     writer.value(value)?;
     Some((writer.with_names(), writer.legend))
 }
@@ -54,6 +59,7 @@ impl<'a> Writer<'a> {
             self.legend.insert(Form::Named);
             return self.write(&format!("\"$v{number}\""));
         }
+        self.has_tokens_for(value).then_some(())?;
         match (value.kind(), Table::of(value)) {
             (_, Some(table)) => self.table(table, value.kind())?,
             (Kind::List, None) => {
@@ -69,6 +75,14 @@ impl<'a> Writer<'a> {
         }
         self.seen.insert((json.len(), json), Seen { range: start..self.text.len(), number: None });
         Some(())
+    }
+
+    /// An item that differs from the one before it takes a token in any form. Thousands of tiny ones
+    /// would take longer to lay out than all else, and in vain.
+    fn has_tokens_for(&self, value: Value<'a>) -> bool {
+        let texts = value.children().map(Value::text);
+        let mut changes = texts.clone().zip(texts.skip(1)).filter(|(one, next)| one != next);
+        value.len() <= self.max_tokens || changes.nth(self.max_tokens).is_none()
     }
 
     /// Writes each item by its index, and a long run of equal ones once.
@@ -257,7 +271,7 @@ impl<'a> Writer<'a> {
 
     #[inline]
     fn write(&mut self, json: &str) -> Option<()> {
-        (self.text.len() + json.len() <= self.limit).then(|| self.text.push_str(json))
+        (self.text.len() + json.len() <= self.max_bytes).then(|| self.text.push_str(json))
     }
 
     /// The text, with a mark around the first occurrence of each value that is referred to later.

@@ -58,7 +58,7 @@ pub(super) fn preview(text: &str, room: usize) -> String {
 /// Those at the margin come before those inside them.
 fn declaration_level(line: &str) -> Option<usize> {
     let code = line.trim_ascii_start();
-    let begins =
-        |opening: &&str| opening.bytes().next() == code.bytes().next() && code.starts_with(opening);
+    let first = code.bytes().next().filter(|&byte| byte.is_ascii_lowercase() || byte == b'\\')?;
+    let begins = |opening: &&str| opening.as_bytes()[0] == first && code.starts_with(opening);
     DECLARATIONS.iter().any(begins).then_some(if code.len() == line.len() { 0 } else { 2 })
 }

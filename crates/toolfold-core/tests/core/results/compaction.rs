@@ -117,6 +117,12 @@ fn a_block_for_each_record_becomes_one_list() {
 }
 
 #[test]
+fn more_items_than_tokens_are_complete_if_they_come_in_runs() {
+    assert_has(&shown(&list(30_000, |n| json!(n / 10_000))), &["[Complete", r#""$times":10000"#]);
+    assert_has(&shown(&list(30_000, |n| json!(n % 10))), &["[Partial", "list of 30000 items"]);
+}
+
+#[test]
 fn data_that_has_our_marks_is_never_written_as_rows() {
     let mut data = orders(60);
     data["cursor"] = json!("$absent");

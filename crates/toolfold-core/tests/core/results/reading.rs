@@ -41,6 +41,18 @@ fn a_match_in_a_short_entry_comes_with_all_of_it_and_no_other() {
 }
 
 #[test]
+fn every_match_in_a_long_text_is_counted_once_wherever_it_falls() {
+    for (text, wanted, count) in [
+        ("Überall".repeat(30_000), "üBERALL", "[30000 matches"),
+        ("a".repeat(210_000), "AAAAAAA", "[30000 matches"),
+        ("Straße 界 ".repeat(15_000), "straße|界", "[30000 matches"),
+        (lines(30_000, |n| n.to_string()), &lines(10_000, |n| (n + 5000).to_string()), "[1 match"),
+    ] {
+        assert_has(&find(&text, wanted), &[count]);
+    }
+}
+
+#[test]
 fn small_pages_cut_off_no_match() {
     let result = result_of(&lines(25, |n| format!("hit {n}; {}", "1,".repeat(40))));
     let reader = Reader { threshold: 500, ..Reader::default() };

@@ -84,7 +84,7 @@ impl Parser<'_> {
     fn children(&mut self, index: usize, closer: Option<u8>, depth: usize) -> Option<()> {
         let Node { kind, source_start, .. } = self.parsed.tree.nodes[index];
         let (mut len, mut is_whole, mut source_end) = (0, true, self.at);
-        self.write(if kind == Kind::Object { "{" } else { "[" });
+        self.parsed.tree.text.push(if kind == Kind::Object { '{' } else { '[' });
         let outcome = loop {
             match self.has_child(closer, len) {
                 Some(true) => {}
@@ -119,11 +119,11 @@ impl Parser<'_> {
                 break None;
             }
         };
-        let bracket = if kind == Kind::Object { "}" } else { "]" };
-        self.write(bracket);
+        let bracket = if kind == Kind::Object { '}' } else { ']' };
+        self.parsed.tree.text.push(bracket);
         match (outcome, closer) {
             (Some(()), Some(_)) => source_end = self.at,
-            (None, Some(_)) => self.parsed.missing.push_str(bracket),
+            (None, Some(_)) => self.parsed.missing.push(bracket),
             (_, None) => {}
         }
         let node = self.close(index);

@@ -206,6 +206,7 @@ fn push_escaped(text: &mut String, character: char) {
 
 /// By RFC 8259's grammar.
 fn is_number(word: &[u8]) -> bool {
+    #[inline(always)]
     fn after_digits(bytes: &[u8]) -> Option<&[u8]> {
         let count = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
         (count > 0).then(|| &bytes[count..])
