@@ -110,7 +110,8 @@ pub(crate) fn first_sentence(text: &str) -> &str {
 
 /// The byte offsets at which sentences, paragraphs and list items end.
 fn sentence_ends(text: &str) -> impl Iterator<Item = usize> {
-    text.char_indices().filter_map(move |(at, c)| {
+    let may_end = |&(_, c): &(usize, char)| !c.is_ascii_lowercase() && c != ' ';
+    text.char_indices().filter(may_end).filter_map(move |(at, c)| {
         let end = at + c.len_utf8();
         let (before, after) = (&text[..at], &text[end..]);
         let ends = match c {

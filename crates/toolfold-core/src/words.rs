@@ -87,13 +87,18 @@ pub(crate) fn is_stop_word(word: &str) -> bool {
 }
 
 /// Whether `c` belongs to a script in which spaces do not mark off words: Thai, Lao, kana, Han and Hangul.
+#[inline(always)]
 pub(crate) fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{E00}'..='\u{EFF}' | '\u{3040}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7AF}'
-        | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{323AF}')
+    !c.is_ascii()
+        && matches!(c, '\u{E00}'..='\u{EFF}' | '\u{3040}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7AF}'
+            | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{323AF}')
 }
 
 /// Where the first word of a run of letters and digits ends.
 fn case_boundary(run: &str) -> usize {
+    if run.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) {
+        return run.len();
+    }
     let pairs = run.chars().zip(run.char_indices().skip(1));
     let mut capitals = pairs.filter(|(_, (_, c))| c.is_uppercase());
     let boundary = capitals.find(|&(previous, (at, capital))| {

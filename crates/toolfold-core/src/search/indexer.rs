@@ -59,17 +59,23 @@ struct Field {
     usual_terms: f32,
 }
 
-/// Numbers terms as they are met, and stems each distinct run of letters only once.
+/// Numbers terms as they are met, and reads each distinct run of letters only once.
 #[derive(Default)]
 struct TermTable {
     numbers: HashMap<String, usize>,
     entries: Vec<(ServerRole, Vec<Posting>)>,
     of_runs: HashMap<String, Vec<usize>>,
+    /// By lower-case word.
+    stems: HashMap<String, String>,
 }
 
 /// One tool's terms, each with its weighted frequency and its share of the name.
 #[derive(Default)]
-struct Tally(HashMap<usize, (f32, f32)>);
+struct Tally {
+    /// By the term's number. It serves one tool after another, and is left empty in between.
+    weights: Vec<Option<(f32, f32)>>,
+    present: Vec<usize>,
+}
 
 impl ServerIndex {
     /// `tools` are the server's visible tools, in the order of [`Server::tools`](crate::Server::tools).
@@ -110,15 +116,14 @@ impl ServerIndex {
         }
 
         let names = ToolNames::new(tools);
-        let mut long_name_stems = BTreeSet::new();
+        let (mut long_name_stems, mut tally) = (BTreeSet::new(), Tally::default());
         for ((position, tool), mut of_groups) in (0..).zip(tools).zip(group_terms) {
             let name = names.words(position as usize);
-            let mut tally = Tally::default();
             tally.add_name(&mut terms, &name, &tool.title);
             tally.add_prose(&mut terms, tool);
             of_groups.extend(terms.in_texts(tool.tags.iter().map(String::as_str)));
             tally.add(GROUP, &of_groups);
-            for (term, (frequency, name_share)) in tally.0 {
+            for (term, (frequency, name_share)) in tally.drain() {
                 let strength = frequency / (frequency + HALF_SATURATION);
                 terms.entries[term].1.push(Posting::new(position, strength, name_share));
             }
@@ -148,16 +153,22 @@ impl TermTable {
         let mut found = Vec::new();
         let texts = Vec::from_iter(texts.into_iter().map(normalized));
         for run in texts.iter().flat_map(|text| runs(text)) {
-            if !self.of_runs.contains_key(run) {
-                let words = pieces(run).chain(compound(run)).map(str::to_lowercase);
-                let words =
-                    words.filter(|word| word.len() <= MAX_TERM_BYTES && !is_stop_word(word));
-                let numbers = words.map(|word| self.number(stem(&word))).collect();
-                self.of_runs.insert(run.to_owned(), numbers);
+            if let Some(numbers) = self.of_runs.get(run) {
+                found.extend(numbers);
+                continue;
             }
-            found.extend(&self.of_runs[run]);
+            let words = pieces(run).chain(compound(run)).map(str::to_lowercase);
+            let words = words.filter(|word| word.len() <= MAX_TERM_BYTES && !is_stop_word(word));
+            let stems = Vec::from_iter(words.map(|word| self.stem(word)));
+            let numbers = Vec::from_iter(stems.into_iter().map(|stem| self.number(stem)));
+            found.extend(&numbers);
+            self.of_runs.insert(run.to_owned(), numbers);
         }
         found
+    }
+
+    fn stem(&mut self, word: String) -> String {
+        self.stems.entry(word).or_insert_with_key(|word| stem(word)).clone()
     }
 
     fn pairs(&mut self, stems: &[&str]) -> Vec<usize> {
@@ -190,8 +201,8 @@ impl Tally {
             // A stop word has no stem in the index, so its spelling carries its share.
             let sharing =
                 if is_stop_word(&word.text) { spelled } else { terms.number(word.stem.clone()) };
-            self.0.insert(spelled, (NAME.weight, 0.0));
-            self.0.entry(sharing).or_default().1 = word.share;
+            *self.weight(spelled) = (NAME.weight, 0.0);
+            self.weight(sharing).1 = word.share;
             if sharing != spelled && !stems.contains(&sharing) {
                 stems.push(sharing);
             }
@@ -215,7 +226,7 @@ impl Tally {
 
         let stems: Vec<String> = crate::words::words(&normalized(lead))
             .filter(|word| !is_stop_word(word))
-            .map(|word| stem(&word))
+            .map(|word| terms.stem(word))
             .collect();
         let pairs = terms.pairs(&Vec::from_iter(stems.iter().map(String::as_str)));
         self.add_each(LEAD.per_term(stems.len()), &pairs);
@@ -236,8 +247,22 @@ impl Tally {
 
     fn add_each(&mut self, frequency: f32, terms: &[usize]) {
         for term in terms {
-            self.0.entry(*term).or_default().0 += frequency;
+            self.weight(*term).0 += frequency;
         }
+    }
+
+    fn weight(&mut self, term: usize) -> &mut (f32, f32) {
+        if term >= self.weights.len() {
+            self.weights.resize(term + 1, None);
+        }
+        self.weights[term].get_or_insert_with(|| {
+            self.present.push(term);
+            (0.0, 0.0)
+        })
+    }
+
+    fn drain(&mut self) -> impl Iterator<Item = (usize, (f32, f32))> {
+        self.present.drain(..).filter_map(|term| Some((term, self.weights[term].take()?)))
     }
 }
 
@@ -259,6 +284,9 @@ fn traits(tools: &[ParsedTool]) -> Vec<ToolTraits> {
         let texts = tool.parameters.iter().map(|each| &each.description).chain([&tool.description]);
         let tokens = texts
             .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-'));
+        // Most tokens are plain words, which no identifier is.
+        let tokens =
+            tokens.filter(|token| !token.bytes().skip(1).all(|it| it.is_ascii_lowercase()));
         let others: HashSet<&str> =
             tokens.filter(|token| *token != tool.name && referrals.contains_key(token)).collect();
         for name in others {
