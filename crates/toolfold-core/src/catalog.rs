@@ -1,7 +1,8 @@
 //! Every server that one session can reach.
 
+use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::boilerplate::{self, Boilerplate};
 use crate::definition::{Definition, Fitted, Loss};
@@ -17,6 +18,8 @@ pub struct Catalog {
     pub(crate) names: NameTable,
     pub(crate) group_table: GroupTable,
     pub(crate) scripts: Scripts,
+    pub(crate) advertisement: OnceLock<String>,
+    memos: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
 /// A tool's definition in our notation, within the size of one reply. `Display` gives it for a model.
@@ -37,7 +40,20 @@ impl Catalog {
             group_table: GroupTable::new(&servers),
             servers,
             scripts: Scripts::Off,
+            advertisement: OnceLock::new(),
+            memos: Mutex::default(),
         }
+    }
+
+    /// This catalog's one value of a type, in which another crate keeps what it derives from the
+    /// tools. All who hold the catalog share it, so it must depend on nothing else.
+    pub fn memo<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
+        let mut memos = self.memos.lock().unwrap_or_else(PoisonError::into_inner);
+        memos.iter().find_map(|memo| Arc::clone(memo).downcast().ok()).unwrap_or_else(|| {
+            let memo = Arc::new(T::default());
+            memos.push(memo.clone());
+            memo
+        })
     }
 
     /// Sorted by name.

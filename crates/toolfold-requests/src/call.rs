@@ -132,7 +132,8 @@ impl Call {
         catalog: &Catalog,
     ) -> Self {
         let arguments = replayable_arguments(&invocation.arguments);
-        let action = match explain_invalid(&arguments) {
+        let (explanation, arguments) = (explain_invalid(&arguments), arguments.text());
+        let action = match explanation {
             Some(explanation) => Action::Refuse(Output::error(explanation)),
             None => match ToolRequest::read(invocation.name.clone(), params(&arguments)) {
                 Ok(ToolRequest::Activate(activation)) => Action::Activate(activation),
@@ -189,9 +190,8 @@ impl Call {
         if let Some(tool) = tool {
             self.tool = tool.id().to_owned();
             let function = Function::from_native(&tool.native_json());
-            let arguments = self.arguments.as_object().unwrap_or_default();
             if let Some(restored) =
-                api.and_then(|api| api.dialect().restore_names(&function, &arguments))
+                api.and_then(|api| api.dialect().restore_names(&function, &self.arguments))
             {
                 self.arguments = restored.text();
             }
@@ -239,8 +239,8 @@ fn params(arguments: &Json) -> Object {
     object! { "arguments": arguments }
 }
 
-fn explain_invalid(arguments: &Json) -> Option<String> {
-    let written: String = arguments.as_object()?.decode(INVALID_ARGUMENTS)?;
+fn explain_invalid(arguments: &Object) -> Option<String> {
+    let written: String = arguments.decode(INVALID_ARGUMENTS)?;
     let reason = Object::parse(written).err()?;
     Some(format!("The arguments are not a JSON object ({reason}). Nothing ran; call again."))
 }

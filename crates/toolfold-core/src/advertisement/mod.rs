@@ -53,6 +53,10 @@ struct Layout<'a> {
 impl Catalog {
     /// At most 3,800 characters, which leaves the activate tool's description room for its instruction.
     pub fn advertisement(&self) -> String {
+        self.advertisement.get_or_init(|| self.write_advertisement()).clone()
+    }
+
+    fn write_advertisement(&self) -> String {
         let mut layout = Layout::new(self);
         let is_server = |line: &Line| line.is_server();
         let is_authored = |line: &Line| line.group.authored;

@@ -99,7 +99,7 @@ impl Dialect for Anthropic {
         declaration.decode("name").filter(|_| is_plain)
     }
 
-    fn restore_names(&self, function: &Function, arguments: &Object) -> Option<Object> {
+    fn restore_names(&self, function: &Function, arguments: &Json) -> Option<Object> {
         function.restore_names(arguments)
     }
 

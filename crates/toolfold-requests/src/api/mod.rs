@@ -89,7 +89,7 @@ pub(crate) trait Dialect: Sync {
     /// The name in a declaration, if it is of a plain function that the client runs.
     fn function_name(&self, declaration: &Object) -> Option<String>;
     /// The arguments under the tool's own names, if [`Self::declare`] changed any of them.
-    fn restore_names(&self, _function: &Function, _arguments: &Object) -> Option<Object> {
+    fn restore_names(&self, _function: &Function, _arguments: &Json) -> Option<Object> {
         None
     }
     /// The entries of `tools` for these declarations.
@@ -253,11 +253,11 @@ pub fn error_message(body: &Object) -> Option<String> {
 }
 
 /// The model's arguments if they are a JSON object, and otherwise an object that stands for them.
-pub(crate) fn replayable_arguments(text: &str) -> Json {
+pub(crate) fn replayable_arguments(text: &str) -> Object {
     match Object::parse(text) {
-        Ok(arguments) => arguments.text(),
-        Err(_) if matches!(text.trim(), "" | "null") => Object::new().text(),
-        Err(_) => Object::new().with(INVALID_ARGUMENTS, Json::of(text)).text(),
+        Ok(arguments) => arguments,
+        Err(_) if matches!(text.trim(), "" | "null") => Object::new(),
+        Err(_) => Object::new().with(INVALID_ARGUMENTS, Json::of(text)),
     }
 }
 
@@ -267,7 +267,7 @@ fn repair_arguments(call: &mut Object) {
     if written.as_deref().is_none_or(|text| Object::parse(text).is_err()) {
         // Some compatible servers send an object where OpenAI sends its text.
         let text = written.as_deref().or(call.get("arguments").map(Json::text)).unwrap_or_default();
-        let repaired = Json::of(replayable_arguments(text).text());
+        let repaired = Json::of(replayable_arguments(text).text().text());
         call.set("arguments", repaired);
     }
 }

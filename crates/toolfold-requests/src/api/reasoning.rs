@@ -79,7 +79,9 @@ fn drop_lost_reasoning(history: &mut Vec<Json>) -> bool {
     let length = history.len();
     let mut follows_lost = false;
     history.retain_mut(|written| {
-        let Some(mut item) = written.as_object() else { return true };
+        // Searching a long result is many times quicker than opening it.
+        let may_matter = follows_lost || written.text().contains("reasoning");
+        let Some(mut item) = may_matter.then(|| written.as_object()).flatten() else { return true };
         if item.is("type", "reasoning") {
             let is_bare =
                 item.text_at(ENCRYPTED).is_empty() && item.objects_at("content").is_empty();

@@ -165,10 +165,9 @@ impl Assembler for Stream {
 }
 
 fn result(output: &Output) -> Json {
-    let failure = output.is_error.then(|| Part::Text(FAILURE_PREFIX.to_owned()));
-    let parts: Vec<Part> = failure.into_iter().chain(output.parts.iter().cloned()).collect();
     if output.media().next().is_none() {
-        return Output { parts, is_error: false }.to_text().to_json();
+        let texts = output.is_error.then_some(FAILURE_PREFIX).into_iter().chain(output.texts());
+        return texts.collect::<Vec<_>>().join("\n").to_json();
     }
     let content = |part: &Part| match part {
         Part::Text(text) => object! { "type": "input_text", "text": text },
@@ -179,5 +178,6 @@ fn result(output: &Output) -> Json {
             object! { "type": "input_image", "image_url": data_url(mime_type, data) }
         }
     };
-    parts.iter().map(content).collect::<Vec<_>>().to_json()
+    let failure = output.is_error.then(|| Part::Text(FAILURE_PREFIX.to_owned()));
+    failure.iter().chain(&output.parts).map(content).collect::<Vec<_>>().to_json()
 }

@@ -72,8 +72,9 @@ impl Function {
     }
 
     /// Undoes [`Self::with_plain_names`] in a call's arguments, if they use any of its names.
-    pub(super) fn restore_names(&self, arguments: &Object) -> Option<Object> {
-        let aliases = self.aliases();
+    pub(super) fn restore_names(&self, arguments: &Json) -> Option<Object> {
+        let aliases = Some(self.aliases()).filter(|aliases| !aliases.is_empty())?;
+        let arguments = arguments.as_object()?;
         let names: BTreeMap<&str, &str> =
             aliases.iter().map(|(name, alias)| (&**alias, &**name)).collect();
         arguments.iter().any(|(alias, _)| names.contains_key(alias)).then(|| {

@@ -24,12 +24,12 @@ const INCOMPLETE: &str = "This call did not run, because your reply was cut off.
 ///
 /// It goes round [`say`](Self::say), [`request`](Self::request) and [`receive`](Self::receive), and
 /// then for each call [`begin`](Self::begin) and [`finish`](Self::finish), or
-/// [`answer`](Self::answer). What is derived from a catalog is kept while the same `Arc` is given.
+/// [`answer`](Self::answer). What is derived from a catalog is kept with it, for all dialogues.
 #[derive(Clone)]
 pub struct Dialogue {
     state: State,
     /// The catalog of which the model has had the news.
-    view: Option<Arc<View>>,
+    view: Option<View>,
 }
 
 impl Dialogue {
@@ -178,17 +178,17 @@ impl Dialogue {
     }
 
     /// Queues the news of a changed catalog.
-    fn catch_up(&mut self, catalog: &Arc<Catalog>) -> Arc<View> {
+    fn catch_up(&mut self, catalog: &Arc<Catalog>) -> View {
         let known = self.view.take().filter(|view| Arc::ptr_eq(view.catalog(), catalog));
         let view = known.unwrap_or_else(|| {
             self.state.toolbox.catch_up(catalog, &mut self.state.outbox);
-            Arc::new(View::of(catalog.clone()))
+            View::of(catalog)
         });
-        Arc::clone(self.view.insert(view))
+        self.view.insert(view).clone()
     }
 
-    fn last_view(&self, catalog: &Arc<Catalog>) -> Arc<View> {
-        self.view.clone().unwrap_or_else(|| Arc::new(View::of(catalog.clone())))
+    fn last_view(&self, catalog: &Arc<Catalog>) -> View {
+        self.view.clone().unwrap_or_else(|| View::of(catalog))
     }
 
     fn hidden_tokens(&self, catalog: &Arc<Catalog>) -> i64 {

@@ -8,16 +8,23 @@ use toolfold_json::Object;
 use super::{declare, estimate_tokens};
 use crate::Api;
 
-/// One conversation's view of one catalog. It is not saved.
+/// A catalog, with what all its conversations share. It is not saved.
+#[derive(Clone)]
 pub(crate) struct View {
     catalog: Arc<Catalog>,
-    declarations: OnceLock<Vec<(String, Object)>>,
+    derived: Arc<Derived>,
+}
+
+#[derive(Default)]
+struct Derived {
+    /// For each API.
+    declarations: [OnceLock<Vec<(String, Object)>>; Api::ALL.len()],
     whole_tokens: OnceLock<usize>,
 }
 
 impl View {
-    pub(crate) fn of(catalog: Arc<Catalog>) -> Self {
-        Self { catalog, declarations: OnceLock::new(), whole_tokens: OnceLock::new() }
+    pub(crate) fn of(catalog: &Arc<Catalog>) -> Self {
+        Self { catalog: Arc::clone(catalog), derived: catalog.memo() }
     }
 
     pub(crate) fn catalog(&self) -> &Arc<Catalog> {
@@ -33,7 +40,7 @@ impl View {
             estimate_tokens(tool.id())
                 + shown.map(|json| estimate_tokens(json.text())).sum::<usize>()
         };
-        *self.whole_tokens.get_or_init(|| self.catalog.tools().map(of_tool).sum())
+        *self.derived.whole_tokens.get_or_init(|| self.catalog.tools().map(of_tool).sum())
     }
 
     /// Every tool as a declaration, by name.
@@ -41,6 +48,7 @@ impl View {
         let of_tool = |tool: &Tool| {
             (tool.listed_name().to_owned(), declare(api, tool).as_object().unwrap_or_default())
         };
-        self.declarations.get_or_init(|| self.catalog.tools().map(of_tool).collect())
+        self.derived.declarations[api as usize]
+            .get_or_init(|| self.catalog.tools().map(of_tool).collect())
     }
 }

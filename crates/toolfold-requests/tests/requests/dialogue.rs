@@ -49,6 +49,20 @@ fn calls_without_ids_get_distinct_ones_that_are_the_same_in_every_run() {
 }
 
 #[test]
+fn dialogues_that_share_a_catalog_get_the_requests_that_they_would_get_alone() {
+    let request = |catalog: &Arc<Catalog>, api| {
+        begin(catalog, api).request(catalog, Object::new()).unwrap().text().to_owned()
+    };
+    let shared = catalog();
+    for api in Api::ALL.into_iter().chain(Api::ALL) {
+        assert_eq!(request(&shared, api), request(&catalog(), api));
+    }
+    assert!(request(&shared, Api::Anthropic).contains("tracker__list_tickets"));
+    let emptied = Arc::new(Catalog::new(Vec::new()));
+    assert!(!request(&emptied, Api::Anthropic).contains("tracker"));
+}
+
+#[test]
 fn equal_calls_without_ids_each_get_their_own_result() {
     let catalog = catalog();
     let mut dialogue = begin(&catalog, Api::Gemini);
