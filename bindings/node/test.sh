@@ -43,4 +43,3 @@ node_modules/.bin/tsc --project source --noEmit --types node
 node_modules/.bin/tsc
 
 "$isolated" node --test --test-timeout 300000 all.ts
-[ "$TOOLFOLD_BINDINGS_PROFILE" != release ] || "$isolated" node bench.ts
